@@ -1,0 +1,23 @@
+"""Robust clusterwise regression and exact k-means."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eesp.regression.estimator import ClusterwiseRegression
+
+__version__ = "0.1.0"
+__all__ = ["ClusterwiseRegression"]
+
+_HOMES = {"ClusterwiseRegression": "eesp.regression.estimator"}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `eesp --help` does not wait for numba and scikit-learn.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'eesp' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

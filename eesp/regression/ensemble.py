@@ -1,0 +1,99 @@
+"""Algorithm 1: combine replicates by vote, mean, median or selection."""
+
+import numpy as np
+from numpy.random import Generator
+
+from eesp.jit import Floats, Ints, kernel
+from eesp.regression.alternation import settle
+from eesp.regression.groups import (
+    Fit,
+    assign,
+    criterion,
+    fit_groups,
+    make_scratch,
+    nearest,
+    refit,
+)
+from eesp.regression.replicates import Replicates, align
+
+RULES = ("vote", "mean", "median", "select")
+N_PILOTS = 10
+
+
+@kernel
+def plug_in_criteria(data: Floats, thetas: Floats) -> Floats:
+    """For each replicate, the criterion of the partition that it gives all the units."""
+    scratch, refitted = make_scratch(data), np.empty(thetas.shape[1:])
+    values = np.empty(len(thetas))
+    for b in range(len(thetas)):
+        assign(data, thetas[b], scratch)
+        values[b] = refit(data, refitted, scratch, np.int64(1))
+    return values
+
+
+@kernel
+def tally(data: Floats, thetas: Floats, weights: Floats) -> Floats:
+    """The weighted votes, shape (K, n), that aligned replicates cast."""
+    scratch = make_scratch(data)
+    labels = scratch.labels
+    votes = np.zeros((thetas.shape[1], data.shape[1]))
+    for b in range(len(thetas)):
+        assign(data, thetas[b], scratch)
+        weight = weights[b]
+        for k in range(len(votes)):
+            for i in range(len(labels)):
+                votes[k, i] += weight if labels[i] == k else 0.0
+    return votes
+
+
+def plurality(votes: Floats, rng: Generator) -> Ints:
+    """The label with most votes at each unit, ties at random."""
+    return np.where(votes == votes.max(axis=0), rng.random(votes.shape), -1.0).argmax(axis=0)
+
+
+def select(data: Floats, thetas: Floats) -> Floats:
+    return thetas[plug_in_criteria(data, thetas).argmin()]
+
+
+def pilot(replicates: Replicates, n_pilots: int = N_PILOTS) -> Floats:
+    """A reference for alignment: the best of a few replicates that take no further part."""
+    return select(replicates.data, replicates.draw(n_pilots))
+
+
+def aligned_replicates(replicates: Replicates, count: int, n_pilots: int = N_PILOTS) -> Floats:
+    reference = pilot(replicates, n_pilots)
+    return align(replicates.draw(count), reference)
+
+
+def combine(data: Floats, thetas: Floats, rule: str, rng: Generator) -> Fit:
+    """The partition that a rule makes of aligned replicates, refitted, with the vote shares."""
+    votes = tally(data, thetas, np.ones(len(thetas)))
+    if rule == "select":
+        centre = select(data, thetas)
+    else:
+        centre = np.median(thetas, axis=0) if rule == "median" else thetas.mean(axis=0)
+    labels = plurality(votes, rng) if rule == "vote" else nearest(data, centre)[0]
+    return Fit(labels, fit_groups(data, labels, centre)[0], shares=votes.T / len(thetas))
+
+
+def polish(data: Floats, fit: Fit) -> Fit:
+    """Alternation from a fit, which cannot raise its criterion."""
+    return settle(data, fit.theta)._replace(shares=fit.shares)
+
+
+def ensemble(
+    replicates: Replicates, count: int, rule: str, n_pilots: int = N_PILOTS, max_passes: int = 1
+) -> Fit:
+    """Algorithm 1 without the polish.
+
+    Each further pass aligns to the last one's fit, and is kept only if it lowers the criterion
+    (Remark 2.4).
+    """
+    data, rng = replicates.data, replicates.rng
+    fit = combine(data, aligned_replicates(replicates, count, n_pilots), rule, rng)
+    for _ in range(max_passes - 1):
+        following = combine(data, align(replicates.draw(count), fit.theta), rule, rng)
+        if criterion(data, following.labels) >= criterion(data, fit.labels):
+            break
+        fit = following
+    return fit

@@ -1,0 +1,80 @@
+"""The certified minimiser of the clusterwise least-squares criterion."""
+
+import numpy as np
+from numpy.random import Generator
+
+from eesp.jit import Floats, Ints
+from eesp.regression.alternation import converge, multistart
+from eesp.regression.branching import descend, make_tree
+from eesp.regression.groups import Fit, criterion, fit_partition, nearest
+from eesp.regression.two_lines import solve_two_lines
+from eesp.search import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, Deadline, Solution
+from eesp.segmentation import segment
+
+_NODES_PER_CALL = 500_000
+
+
+def _solve_one_coefficient(data: Floats, n_groups: int) -> Solution:
+    """(y - b x)² is x² (y/x - b)², so this is weighted k-means on a line; x = 1 is location."""
+    x, y = data
+    moving = x != 0
+    ratios = y[moving] / x[moving]
+    labels = np.zeros(len(y), dtype=np.int64)
+    n_runs = min(n_groups, len(np.unique(ratios)))
+    labels[moving] = segment(ratios, n_runs, x[moving] ** 2).labels
+    value = criterion(data, labels)
+    return Solution(labels, value, value, True)
+
+
+def _search_order(data: Floats, start: Fit) -> Ints:
+    """Deal from the groups in turn, so that every stretch of units holds all of them."""
+    turn = np.empty(len(start.labels))
+    for k in range(len(start.theta)):
+        members = np.flatnonzero(start.labels == k)
+        turn[members] = (np.arange(len(members)) + 0.5) / max(len(members), 1)
+    return np.argsort(turn, kind="stable")
+
+
+def solve_by_tails(data: Floats, start: Fit, deadline: Deadline) -> Solution:
+    """Repetitive branch and bound: the optimum of each tail of the units bounds the next search."""
+    (n_groups, d), n = start.theta.shape, data.shape[1]
+    order = _search_order(data, start)
+    units = np.ascontiguousarray(data.T[order])
+    tree, tails = make_tree(n, n_groups, d), np.zeros(n + 1)
+    theta = start.theta
+    for first in range(n - 1, -1, -1):
+        tail = np.ascontiguousarray(units[first:].T)
+        guesses = (converge(tail, guess, n - first) for guess in (theta, start.theta))
+        theta, best = min(guesses, key=lambda guess: guess[1])
+        tree.best_labels[: n - first] = nearest(tail, theta)[0]
+        depth = 0
+        while depth >= 0:
+            if deadline.passed:
+                value = criterion(data, start.labels)
+                return Solution(start.labels, value, min(tails[first + 1], value), False)
+            depth, best, _ = descend(
+                units[first:], tree._replace(tails=tails[first:]), depth, best, _NODES_PER_CALL
+            )
+        tails[first] = best * (1 - RELATIVE_TOLERANCE)
+        theta = fit_partition(tail, tree.best_labels[: n - first], n_groups).theta
+    labels = tree.best_labels[np.argsort(order)]
+    value = criterion(data, labels)
+    return Solution(labels, value, value, True)
+
+
+def solve_exactly(
+    data: Floats, n_groups: int, rng: Generator, time_limit: float | None = None
+) -> Solution:
+    """Minimise the criterion. ``rng`` finds a first partition, and affects only the time."""
+    deadline = Deadline(time_limit)
+    d = len(data) - 1
+    if d == 1:
+        return _solve_one_coefficient(data, n_groups)
+    two_lines = n_groups == d == 2 and bool((data[0] > 0).all())
+    start = multistart(data, n_groups, 20 if two_lines else 200, rng)
+    value = criterion(data, start.labels)
+    if n_groups == 1 or value <= ABSOLUTE_TOLERANCE * (data[-1] ** 2).sum():
+        return Solution(start.labels, value, value, True)
+    if two_lines:
+        return solve_two_lines(data, start.labels, deadline)
+    return solve_by_tails(data, start, deadline)

@@ -1,0 +1,172 @@
+"""The base learner: solve a random subsample, and draw again unless the solution is admissible."""
+
+import math
+import warnings
+
+import numpy as np
+from numpy.random import Generator
+from scipy.optimize import linear_sum_assignment
+
+from eesp.jit import Floats, Ints, inner, kernel
+from eesp.regression.alternation import draw_without_replacement, try_starts
+from eesp.regression.branching import descend, make_tree
+from eesp.regression.groups import Scratch, assign, make_scratch
+from eesp.regression.leastsquares import add_unit, clear, has_full_rank, solve
+
+MAX_REDRAWS = 1000
+# An exact micro-solve is refused when it is expected to need more nodes than the first of
+# these, and abandoned when it does need more than the second.
+MAX_EXPECTED_NODES = 1e7
+_MAX_NODES = 100_000_000
+_NODES_PER_CALL = 2_000_000
+# How much is asked of a replicate. The paper asks for all; a rare dummy makes that impossible.
+_ANYTHING, _ENOUGH_UNITS, _FULL_RANK = 0, 1, 2
+
+
+def expected_nodes(n_groups: int, d: int, m: int) -> float:
+    """Roughly how many nodes an exact micro-solve visits.
+
+    Nothing is pruned while every group can be fitted perfectly; after that the tree was seen to
+    widen by about √K a unit.
+    """
+    if n_groups == 1:
+        return m
+    free = math.lgamma(n_groups * d + 1) - n_groups * math.lgamma(d + 1) - math.lgamma(n_groups + 1)
+    return 8 * math.exp(min(free + (m - n_groups * d) * math.log(n_groups) / 2, 700))
+
+
+@inner
+def _fit_if_admissible(
+    units: Floats, labels: Ints, demand: int, theta: Floats, scratch: Scratch
+) -> bool:
+    n_groups, d = theta.shape
+    for k in range(n_groups):
+        clear(scratch.factor)
+        size = 0
+        for i in range(len(labels)):
+            if labels[i] == k:
+                add_unit(scratch.factor, units, i, scratch.row)
+                size += 1
+        if demand >= _ENOUGH_UNITS and size <= d:
+            return False
+        if demand >= _FULL_RANK and not has_full_rank(scratch.factor):
+            return False
+        solve(scratch.factor, theta[k])
+    return True
+
+
+@kernel
+def _fill(
+    data: Floats,
+    pool: Ints,
+    m: int,
+    local_starts: int | None,
+    demand: int,
+    rejected: int,
+    rng: Generator,
+    out: Floats,
+) -> tuple[int, int]:
+    """Fill ``out`` until a fixed amount of work is done.
+
+    Returns how many are filled (-1 if a solve was abandoned) and the rejections since the last.
+    """
+    count, n_groups, d = out.shape
+    units, sample = np.empty((m, d + 1)), np.empty((d + 1, m))
+    tree, scratch = make_tree(m, n_groups, d), make_scratch(sample)
+    positions, trial = np.arange(m), np.empty((n_groups, d))
+    filled, work = 0, 0
+    while filled < count and rejected < MAX_REDRAWS and work < _NODES_PER_CALL:
+        draw_without_replacement(pool, m, rng)
+        for i in range(m):
+            for j in range(d + 1):
+                units[i, j] = sample[j, i] = data[j, pool[i]]
+        labels = tree.best_labels
+        if local_starts is not None:  # decided at compile time
+            try_starts(sample, local_starts, m, rng, positions, trial, out[filled], scratch)
+            assign(sample, out[filled], scratch)
+            labels = scratch.labels
+            work += local_starts * m * d
+        else:
+            depth, _, nodes = descend(units, tree, np.int64(0), np.inf, np.int64(_MAX_NODES))
+            if depth >= 0:
+                return -1, rejected
+            work += nodes + m
+        if _fit_if_admissible(units, labels, demand, out[filled], scratch):
+            filled, rejected = filled + 1, 0
+        else:
+            rejected += 1
+    return filled, rejected
+
+
+class Replicates:
+    """Draws the replicates of Algorithms 1 and 2.
+
+    ``local_starts`` = 0 solves each subsample of ``m`` units exactly. Any other number runs that
+    many alternations on it instead.
+    """
+
+    def __init__(
+        self, data: Floats, n_groups: int, m: int, rng: Generator, local_starts: int = 0
+    ) -> None:
+        d, n = len(data) - 1, data.shape[1]
+        if m < n_groups * (d + 1):
+            raise ValueError(
+                f"A subsample of {m} rows is too small: {n_groups} groups with {d} coefficients "
+                f"each need at least {n_groups * (d + 1)}."
+            )
+        if m > n:
+            raise ValueError(f"A subsample of {m} rows is larger than the data, with {n} rows.")
+        self.data, self.n_groups, self.m, self.rng = data, n_groups, m, rng
+        self._local_starts = local_starts or None
+        self._demand = _FULL_RANK
+        if not local_starts and expected_nodes(n_groups, d, m) > MAX_EXPECTED_NODES:
+            raise self._too_large()
+
+    def _too_large(self) -> ValueError:
+        return ValueError(
+            f"A subsample of {self.m} rows is too large to solve exactly with {self.n_groups} "
+            f"groups and {len(self.data) - 1} coefficients each. Lower subsample_size, or set "
+            "micro_solver='local'."
+        )
+
+    def draw(self, count: int, pool: Ints | None = None) -> Floats:
+        """Coefficients of ``count`` replicates, shape (count, K, d), from the units in ``pool``."""
+        usable = pool is not None and len(pool) >= self.m
+        pool = np.array(pool) if usable else np.arange(self.data.shape[1])
+        thetas = np.zeros((count, self.n_groups, len(self.data) - 1))
+        done = rejected = 0
+        while done < count:
+            filled, rejected = _fill(
+                self.data,
+                pool,
+                self.m,
+                self._local_starts,
+                self._demand,
+                rejected,
+                self.rng,
+                thetas[done:],
+            )
+            if filled < 0:
+                raise self._too_large()
+            done += filled
+            if rejected == MAX_REDRAWS:
+                self._relax()
+                rejected = 0
+        return thetas
+
+    def _relax(self) -> None:
+        if self._demand == _FULL_RANK:
+            warnings.warn(
+                f"{MAX_REDRAWS} subsamples in a row left a group too few distinct rows to estimate "
+                "every coefficient, so such subsamples are now accepted. The data may hold fewer "
+                "groups, or a covariate may hardly vary.",
+                stacklevel=2,
+            )
+        self._demand -= 1
+
+
+def align(thetas: Floats, reference: Floats) -> Floats:
+    """Relabel each replicate to lie nearest the reference: equation (7)."""
+    distances = ((reference[None, :, None] - thetas[:, None]) ** 2).sum(axis=3)
+    orders = np.array([linear_sum_assignment(distance)[1] for distance in distances])
+    return thetas[np.arange(len(thetas))[:, None], orders]

@@ -1,0 +1,84 @@
+"""Standard coordinates, in which no method can see the units or the origin of a column."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eesp.jit import Flags, Floats, kernel
+from eesp.regression.groups import make_scratch
+from eesp.regression.leastsquares import add_rows, clear
+
+_ROWS_FOR_SCALE = 2000
+# A column is redundant if the columns before it leave less than this share of its sum of squares.
+_REDUNDANT = 1e-14
+
+
+@kernel
+def weighted_factor(data: Floats, roots: Floats) -> Floats:
+    """The triangular factor of all the units, each weighted by the square of its root."""
+    scratch = make_scratch(data)
+    clear(scratch.factor)
+    add_rows(scratch.factor, data, roots, scratch.block, scratch.row)
+    return scratch.factor
+
+
+def estimable(data: Floats, roots: Floats) -> Flags:
+    """Which columns of the design add something to the columns before them."""
+    factor = weighted_factor(data, roots)[:-1, :-1]
+    pivots = np.diag(factor)
+    return pivots > _REDUNDANT * (pivots + pivots @ np.triu(factor, 1) ** 2)
+
+
+def _centre_and_scale(column: Floats, centred: bool) -> tuple[float, float]:
+    """The median, and the median deviation from it among the values that do deviate."""
+    some = np.sort(column[:: 1 + len(column) // _ROWS_FOR_SCALE])
+    centre = (some[len(some) // 2] + some[(len(some) - 1) // 2]) / 2 if centred else 0.0
+    deviations = np.sort(np.abs(some[some != centre] - centre))
+    if len(deviations):
+        return centre, deviations[len(deviations) // 2]
+    return centre, np.abs(column - centre).max() or 1.0
+
+
+class Scaling(NamedTuple):
+    """The centre and scale of each covariate and, last, of the response."""
+
+    centres: Floats
+    scales: Floats
+    intercept: bool
+    kept: Flags
+
+    def design(self, X: Floats, y: Floats | None = None) -> Floats:
+        """Kernel ``data`` for these rows; without ``y``, its response is zero."""
+        columns = [(j, X[:, j]) for j in np.flatnonzero(self.kept)]
+        columns.append((-1, np.full(len(X), self.centres[-1]) if y is None else y))
+        data = np.empty((self.intercept + len(columns), len(X)))
+        data[0] = 1.0
+        for row, (j, column) in zip(data[int(self.intercept) :], columns, strict=True):
+            np.subtract(column, self.centres[j], out=row)
+            row /= self.scales[j]
+        return data
+
+    @property
+    def to_user_units(self) -> Floats:
+        """The matrix, (d, p + 1), that turns theta into an intercept and slopes, bar y's centre."""
+        slopes = np.diag(1 / self.scales[:-1])[self.kept]
+        rows = np.column_stack([-slopes @ self.centres[:-1], slopes])
+        if self.intercept:
+            rows = np.vstack([np.eye(1, len(self.centres)), rows])
+        return self.scales[-1] * rows
+
+    def coefficients(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Intercepts and slopes in the user's units."""
+        both = theta @ self.to_user_units
+        return both[:, 0] + self.centres[-1], both[:, 1:]
+
+
+def standardise(X: Floats, y: Floats, intercept: bool) -> tuple[Scaling, Floats]:
+    """The scaling of a data set, which leaves out redundant covariates, and its kernel data."""
+    centres, scales = np.array([_centre_and_scale(column, intercept) for column in (*X.T, y)]).T
+    scaling = Scaling(centres, scales, intercept, np.ones(X.shape[1], dtype=bool))
+    data = scaling.design(X, y)
+    useful = estimable(data, np.ones(len(y)))
+    if useful.all():
+        return scaling, data
+    return scaling._replace(kept=useful[int(intercept) :]), data[np.append(useful, True)]

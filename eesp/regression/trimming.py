@@ -1,0 +1,83 @@
+"""Flagging and reweighting, and the competitors that are told how much to trim."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from eesp.jit import Flags, Floats, Ints, inner, kernel
+from eesp.regression.alternation import assign_and_trim, kth_smallest, multistart, settle
+from eesp.regression.groups import Fit, fit_groups, make_scratch, nearest
+
+CUTOFF = 2.5
+MAD_TO_SD = 1.4826
+# In a response of order one, smaller residuals are rounding error: noise-free data flag nothing.
+SMALLEST_SCALE = 1e-9
+_FEWEST_FOR_OWN_SCALE = 10
+
+
+@inner
+def median(values: Floats) -> float:
+    """The median of non-negative numbers."""
+    n = len(values)
+    return (kth_smallest(values, (n + 1) // 2) + kth_smallest(values, n // 2 + 1)) / 2
+
+
+@kernel
+def flag(data: Floats, theta: Floats) -> tuple[Ints, Flags]:
+    """Nearest surfaces, and the units beyond 2.5 robust scales of their group."""
+    labels, squares = nearest(data, theta)
+    n = len(labels)
+    sizes, members, flagged = np.empty(n), np.empty(n), np.empty(n, np.bool_)
+    for i in range(n):
+        sizes[i] = math.sqrt(squares[i])
+    for k in range(len(theta)):
+        count = 0
+        for i in range(n):
+            members[count] = sizes[i]
+            count += labels[i] == k
+        typical = median(members[:count] if count >= _FEWEST_FOR_OWN_SCALE else sizes)
+        limit = CUTOFF * max(MAD_TO_SD * typical, SMALLEST_SCALE)
+        for i in range(n):
+            if labels[i] == k:
+                flagged[i] = sizes[i] > limit
+    return labels, flagged
+
+
+def refit_unflagged(data: Floats, labels: Ints, flagged: Flags, fallback: Floats) -> Floats:
+    return fit_groups(data, np.where(flagged, -1, labels), fallback)[0]
+
+
+def reweight(data: Floats, theta: Floats, n_cycles: int) -> Fit:
+    """Flag and refit ``n_cycles`` times, then flag once more."""
+    labels, flagged = flag(data, theta)
+    for _ in range(n_cycles):
+        theta = refit_unflagged(data, labels, flagged, theta)
+        labels, flagged = flag(data, theta)
+    return Fit(labels, theta, flagged)
+
+
+def _n_kept(data: Floats, level: float) -> int:
+    return math.ceil(round((1 - level) * data.shape[1], 9))
+
+
+def trimmed_alternation(
+    data: Floats, n_groups: int, level: float, n_starts: int, rng: Generator, n_cycles: int = 2
+) -> Fit:
+    """Concentration steps from elemental starts, then ``n_cycles`` of reweighting."""
+    fit = multistart(data, n_groups, n_starts, rng, _n_kept(data, level))
+    return reweight(data, fit.theta, n_cycles) if n_cycles else fit
+
+
+@kernel
+def _trimmed_criteria(data: Floats, thetas: Floats, n_kept: int) -> Floats:
+    scratch, values = make_scratch(data), np.empty(len(thetas))
+    for b in range(len(thetas)):
+        values[b] = assign_and_trim(data, thetas[b], n_kept, scratch)
+    return values
+
+
+def trimmed_selection(data: Floats, thetas: Floats, level: float) -> Fit:
+    """Concentration steps from the replicate with the least trimmed criterion."""
+    n_kept = _n_kept(data, level)
+    return settle(data, thetas[_trimmed_criteria(data, thetas, n_kept).argmin()], n_kept)

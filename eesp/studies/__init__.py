@@ -1,0 +1,1 @@
+"""The papers' experiments: designs, one runner, and a module for each study."""

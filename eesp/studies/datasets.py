@@ -1,0 +1,48 @@
+"""The book's real data. data/README.md gives the credit."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from eesp.jit import Flags, Floats
+from eesp.regression.groups import stack
+from eesp.resources import DATA
+
+REGRESSIONS = ("Tone", "NO", "CO2", "GNP")
+
+
+class Regression(NamedTuple):
+    X: Floats
+    y: Floats
+    x_label: str
+    y_label: str
+
+    @property
+    def data(self) -> Floats:
+        return stack(self.X, self.y)
+
+
+def _gnp_growth() -> pd.Series:
+    level = pd.read_csv(DATA / "gnpc96.csv", index_col=0, parse_dates=True)["GNPC96"]
+    return 100 * np.log(level).diff().dropna()
+
+
+def regression(name: str) -> Regression:
+    """One of the four data sets of Orujov's section 6."""
+    if name == "GNP":
+        growth = _gnp_growth().to_numpy()
+        return Regression(growth[:-1, None], growth[1:], "growth last quarter (%)", "growth (%)")
+    file, x, y, *labels = {
+        "Tone": ("tone", "stretchratio", "tuned", "stretch ratio", "tuned ratio"),
+        "NO": ("no_emission", "Equivalence", "NO", "equivalence ratio", "NO emission"),
+        "CO2": ("co2", "GNP", "CO2", "GNP per head", "CO2 per head"),
+    }[name]
+    table = pd.read_csv(DATA / f"{file}.csv")
+    return Regression(table[[x]].to_numpy(float), table[y].to_numpy(float), *labels)
+
+
+def recession_quarters() -> Flags:
+    """For each row of the GNP regression, whether two or more of its months were in recession."""
+    months = pd.read_csv(DATA / "usrec.csv", index_col=0, parse_dates=True)["USREC"]
+    return (months.resample("QS").sum() >= 2)[_gnp_growth().index[1:]].to_numpy()

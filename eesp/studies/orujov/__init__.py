@@ -1,0 +1,1 @@
+"""The studies of Orujov's sections 5 and 6."""

@@ -1,0 +1,171 @@
+"""The one runner: every study is replications of cells, run in parallel and cached."""
+
+import gzip
+import hashlib
+import json
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from filelock import FileLock
+from joblib import Parallel, delayed, parallel_config
+from tqdm import tqdm
+
+from eesp.fingerprint import code_digest
+from eesp.resources import DATA
+from eesp.seeds import PAPER_SEED
+
+Record = dict[str, Any]
+Unit = Callable[..., Iterable[Record]]
+PROFILES = ("paper", "quick")
+
+
+class Cell(NamedTuple):
+    """The arguments of a unit, and how many replications of it the paper profile runs."""
+
+    arguments: dict[str, Any]
+    count: int
+
+
+def study(batch: int) -> Callable[[Unit], Unit]:
+    """Declare ``unit(replication, seed, **arguments)``, whose results may then be cached.
+
+    It must draw its random numbers from ``named_rng`` alone. ``batch`` replications share a file.
+    """
+
+    def declare(unit: Unit) -> Unit:
+        # Taken at import, so that it describes the code that runs even if the file is edited.
+        vars(unit).update(batch=batch, digest=code_digest(unit.__module__))
+        return unit
+
+    return declare
+
+
+@cache
+def _environment() -> list[str]:
+    """What results depend on besides the package's code."""
+    data = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(DATA.glob("*.csv"))))
+    libraries = ("numba", "numpy", "scikit-learn", "scipy")
+    return [data.hexdigest(), *(version(library) for library in libraries)]
+
+
+class _Batch(NamedTuple):
+    arguments: dict[str, Any]
+    replications: tuple[int, ...]
+    seed: int
+
+
+def _compute(unit: Unit, digest: str | None, index: int, batch: _Batch) -> tuple[int, str]:
+    if getattr(unit, "digest", None) != digest:
+        raise RuntimeError("A worker has another version of eesp. Install the same one everywhere.")
+    start = time.thread_time()
+    records = [
+        {**batch.arguments, "replication": replication, **record}
+        for replication in batch.replications
+        for record in unit(replication, batch.seed, **batch.arguments)
+    ]
+    result = {"records": records, "seconds": time.thread_time() - start}
+    return index, json.dumps(result, default=lambda array: array.tolist())
+
+
+def _read(file: Path) -> str | None:
+    try:
+        return gzip.decompress(file.read_bytes()).decode() or None
+    except (OSError, EOFError, zlib.error):  # missing, or damaged: gzip holds a checksum
+        return None
+
+
+def _write(file: Path, text: str) -> None:
+    with tempfile.NamedTemporaryFile(dir=file.parent, suffix=".part", delete=False) as part:
+        part.write(gzip.compress(text.encode(), compresslevel=1))
+    Path(part.name).replace(file)
+
+
+@dataclass
+class Runner:
+    """Runs studies at a profile, on this machine's cores or on a Dask cluster."""
+
+    profile: str = "paper"
+    seed: int = PAPER_SEED
+    n_datasets: int | None = None
+    jobs: int = -1
+    scheduler: str | None = None
+    cache: Path | None = None
+    progress: bool = False
+    # Told the processor seconds that a study took when it was computed.
+    on_finish: Callable[[float], None] = field(default=lambda seconds: None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.profile not in PROFILES:
+            raise ValueError(f"profile must be 'paper' or 'quick'; got {self.profile!r}.")
+        if self.n_datasets is not None and self.n_datasets < 2:
+            raise ValueError(f"n_datasets must be at least 2; got {self.n_datasets!r}.")
+
+    def count(self, paper: int) -> int:
+        """How many replications stand for ``paper`` of them."""
+        return self.n_datasets or (paper if self.profile == "paper" else max(2, paper // 25))
+
+    def run(self, unit: Unit, cells: Iterable[Cell]) -> pd.DataFrame:
+        """A row for each record, with its cell's arguments and its replication."""
+        size, batches = getattr(unit, "batch", 1), []
+        for arguments, paper in cells:
+            replications = range(self.count(paper))
+            for first in replications[::size]:
+                batches.append(_Batch(arguments, (*replications[first : first + size],), self.seed))
+        results = [json.loads(text) for text in self._results(unit, batches)]
+        self.on_finish(sum(result["seconds"] for result in results))
+        return pd.DataFrame([record for result in results for record in result["records"]])
+
+    def _results(self, unit: Unit, batches: list[_Batch]) -> list[str]:
+        # Code outside the package has no digest, so nothing would say when its results go stale.
+        if self.cache is None or not (
+            unit.__module__.startswith("eesp.") and "digest" in vars(unit)
+        ):
+            return [text for _, text in sorted(self._compute_all(unit, dict(enumerate(batches))))]
+        folder = self.cache / f"{unit.__module__}.{unit.__name__}-{vars(unit)['digest']}"
+        folder.mkdir(parents=True, exist_ok=True)
+        keys = (json.dumps([batch, _environment()], sort_keys=True) for batch in batches)
+        files = [
+            folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json.gz" for key in keys
+        ]
+        with FileLock(folder / "lock"):  # chapters that share a study compute it once
+            texts = {index: text for index, file in enumerate(files) if (text := _read(file))}
+            missing = {index: batch for index, batch in enumerate(batches) if index not in texts}
+            for index, text in self._compute_all(unit, missing):
+                _write(files[index], text)
+                texts[index] = text
+        return [texts[index] for index in range(len(batches))]
+
+    def _compute_all(self, unit: Unit, batches: dict[int, _Batch]) -> Iterator[tuple[int, str]]:
+        if not batches:
+            return
+        digest = getattr(unit, "digest", None)
+        tasks = (delayed(_compute)(unit, digest, *item) for item in batches.items())
+        with ExitStack() as stack:
+            if self.scheduler is None:  # kernels release the interpreter lock, so threads will do
+                stack.enter_context(parallel_config("threading", n_jobs=self.jobs))
+            else:
+                stack.enter_context(connect(self.scheduler))
+                stack.enter_context(parallel_config("dask", n_jobs=-1))
+            results = Parallel(return_as="generator_unordered", batch_size=1)(tasks)
+            yield from tqdm(results, unit.__name__, len(batches), False, disable=not self.progress)
+
+
+def connect(address: str) -> Any:
+    """A client of the Dask scheduler at an address."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise RuntimeError("A scheduler needs Dask: install the extra eesp[dask].") from None
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise RuntimeError(f"No Dask scheduler answers at {address}: {error}") from None

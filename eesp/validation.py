@@ -1,0 +1,75 @@
+"""Checks on what users pass in, with errors that name the cause."""
+
+import numbers
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from eesp.jit import Floats
+
+# Squares of anything larger overflow.
+LARGEST_VALUE = 1e150
+
+
+def column_names(estimator: Any) -> list[str]:
+    """The names of the columns that an estimator was fitted to."""
+    unnamed = [f"x{j}" for j in range(estimator.n_features_in_)]
+    return [str(name) for name in getattr(estimator, "feature_names_in_", unnamed)]
+
+
+def require_finite(X: Floats, names: Sequence[str]) -> None:
+    if X.min() >= -LARGEST_VALUE and X.max() <= LARGEST_VALUE:
+        return
+    row, column = np.argwhere(~(np.abs(X) <= LARGEST_VALUE))[0]
+    value = X[row, column]
+    what = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, too large,"
+    raise ValueError(
+        f"Column {names[column]!r} has {what} in row {row} (counting from 0). "
+        "Drop or replace such values first."
+    )
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
+
+
+def require_count(name: str, value: Any, least: int = 1, most: float = np.inf) -> None:
+    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not whole or not least <= int(value) <= most:
+        span = f"at least {least}" if most == np.inf else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number, {span}; got {value!r}.")
+
+
+def require_number(name: str, value: Any, least: float = 0, most: float = np.inf) -> None:
+    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+        span = f"at least {least}" if most == np.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be a number, {span}; got {value!r}.")
+
+
+def checked_weights(weights: Any, n: int) -> Floats | None:
+    """Sample weights as an array; ``None`` if they are all 1."""
+    if weights is None:
+        return None
+    array = np.full(n, weights, float) if np.isscalar(weights) else np.asarray(weights, float)
+    if array.shape != (n,):
+        raise ValueError(f"sample_weight has shape {array.shape}; expected {(n,)}.")
+    if not (np.isfinite(array) & (array >= 0)).all():
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not array.any():
+        raise ValueError("sample_weight must have at least one weight above zero.")
+    return None if (array == 1).all() else array
+
+
+def count_distinct(rows: Floats, enough: int) -> int:
+    """How many distinct rows there are, or any number from ``enough`` up."""
+    first = len({row.tobytes() for row in rows[: 4 * enough] + 0.0})
+    return first if first >= enough else len(np.unique(rows, axis=0))
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A generator from any of the things that scikit-learn accepts as ``random_state``."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)
