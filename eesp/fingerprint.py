@@ -43,3 +43,10 @@ def code_digest(module: str) -> str:
     for name in sorted(reached):
         digest.update(name.encode() + b"\0" + _read(name)[0])
     return digest.hexdigest()[:20]
+
+
+@cache
+def package_digest() -> str:
+    """Hash every module of this package."""
+    files = (file for file in (_ROOT / "eesp").rglob("*.py") if "_sources" not in file.parts)
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted(files))).hexdigest()

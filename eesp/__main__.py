@@ -1,0 +1,3 @@
+from eesp.cli import main
+
+main(prog_name="eesp")

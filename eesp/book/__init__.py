@@ -1,0 +1,1 @@
+"""Execute the chapters, render the book, and check or archive the result."""

@@ -1,0 +1,116 @@
+"""One build of the book. Nothing in the output folder changes until all of it has succeeded."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import nbformat
+from filelock import FileLock, Timeout
+
+from eesp.book import contents, rendering
+from eesp.book.execution import Executor, read_source
+from eesp.resources import SOURCES
+from eesp.seeds import PAPER_SEED
+from eesp.studies.runner import Runner, connect
+
+PRODUCTS = ("html", "tables", "figures", "executed", "scorecard.csv", "eesp.pdf")
+_MARKER = ".eesp-book"
+
+
+def executed_notebooks(out: Path, sources: Path = SOURCES) -> dict[str, Any]:
+    """The chapters that the last build in ``out`` executed."""
+    files = {name: out / "executed" / f"{name}.ipynb" for name in contents.chapters(sources)}
+    read = {name: nbformat.read(file, 4) for name, file in files.items() if file.is_file()}
+    return {name: notebook for name, notebook in read.items() if "eesp" in notebook.metadata}
+
+
+@dataclass
+class Build:
+    out: Path
+    profile: str = "paper"
+    seed: int = PAPER_SEED
+    n_datasets: int | None = None
+    only: Sequence[str] = ()
+    jobs: int | None = None
+    scheduler: str | None = None
+    fresh: bool = False
+    pdf: bool = False
+    sources: Path = SOURCES
+    report: Callable[[str], None] = print
+
+    def run(self) -> None:
+        known = contents.chapters(self.sources)
+        chosen = {name for wanted in self.only for name in contents.find(wanted, known)}
+        self._check()
+        self.out.mkdir(parents=True, exist_ok=True)
+        (self.out / _MARKER).touch()
+        try:
+            lock = FileLock(self.out / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise RuntimeError(f"Another build is running in {self.out}.") from None
+        staging = self.out.resolve() / ".staging"
+        with lock:
+            shutil.rmtree(staging, ignore_errors=True)
+            try:
+                notebooks = executed_notebooks(self.out, self.sources) if chosen else {}
+                notebooks |= self._execute([n for n in known if n in (chosen or known)], staging)
+                self._render(known, notebooks, staging / "tree")
+                self._publish(staging)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+        self.report(f"The book is at {self.out / 'html' / 'index.html'}")
+
+    def _check(self) -> None:
+        Runner(self.profile, self.seed, self.n_datasets)
+        if self.pdf:
+            rendering.require_tex()
+        if self.scheduler:
+            connect(self.scheduler).close()
+        theirs = [name for name in PRODUCTS if (self.out / name).exists()]
+        if theirs and not (self.out / _MARKER).exists():
+            raise ValueError(
+                f"{self.out} holds {', '.join(theirs)}, which a build would replace. "
+                "Choose another folder with --out."
+            )
+
+    def _execute(self, names: list[str], staging: Path) -> dict[str, Any]:
+        jobs = self.jobs or joblib.cpu_count()
+        environment = {"EESP_JOBS": str(jobs)}
+        if self.scheduler:
+            environment["EESP_SCHEDULER"] = self.scheduler
+        if self.fresh:
+            environment["EESP_STUDY_CACHE"] = str(staging / "studies")
+        parameters = {"profile": self.profile, "seed": self.seed, "n_datasets": self.n_datasets}
+        sources = {name: contents.source_of(name, self.sources) for name in names}
+        self.report(f"Executing {len(names)} chapter(s) at the {self.profile} profile")
+        notebooks = {}
+        # Each chapter spreads its studies over every core, so a few at a time keep them all busy.
+        for name, notebook in Executor(parameters, environment).run(sources, min(jobs, 4)):
+            notebooks[name] = notebook
+            seconds = notebook.metadata["eesp"]["seconds"]
+            self.report(f"[{len(notebooks):>2}/{len(names)}] {name} ({seconds:.0f} s)")
+        return notebooks
+
+    def _render(self, known: list[str], executed: dict[str, Any], tree: Path) -> None:
+        notebooks = {
+            name: executed.get(name) or read_source(contents.source_of(name, self.sources))
+            for name in known
+        }
+        rendering.stage(notebooks, self.sources, tree)
+        # A chapter that has never run leaves links to its tables dangling.
+        strict = len(executed) == len(known)
+        self.report("Rendering the pages")
+        rendering.render_html(tree, strict)
+        if self.pdf:
+            self.report("Rendering the PDF")
+            rendering.render_pdf(tree, strict)
+
+    def _publish(self, staging: Path) -> None:
+        for name in PRODUCTS:
+            if (self.out / name).exists():
+                (self.out / name).rename(staging / name)
+            if (staging / "tree" / name).exists():
+                (staging / "tree" / name).rename(self.out / name)

@@ -1,0 +1,43 @@
+"""Which chapters there are."""
+
+import difflib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from eesp.resources import SOURCES
+
+
+def _pages(entry: Any) -> Iterator[str]:
+    if "file" in entry:
+        yield entry["file"]
+    for key in ("parts", "chapters", "sections"):
+        for child in entry.get(key, ()):
+            yield from _pages(child)
+
+
+def source_of(chapter: str, sources: Path = SOURCES) -> Path:
+    return sources / "notebooks" / f"{chapter}.py"
+
+
+def chapters(sources: Path = SOURCES) -> list[str]:
+    """The pages of the table of contents that are notebooks, in order."""
+    pages = _pages(yaml.safe_load((sources / "_toc.yml").read_text("utf-8")))
+    return [page for page in pages if source_of(page, sources).is_file()]
+
+
+def find(wanted: str, known: list[str]) -> list[str]:
+    """The chapters that a name, a path, a whole part or an unambiguous fragment stands for."""
+    name = Path(wanted).as_posix().removesuffix(".py").removesuffix(".ipynb")
+    name = name.rpartition("notebooks/")[2]
+    if part := [chapter for chapter in known if f"{chapter}/".startswith(f"{name}/")]:
+        return part
+    found = [chapter for chapter in known if Path(chapter).name == name]
+    found = found or [chapter for chapter in known if name in chapter]
+    if len(found) == 1:
+        return found
+    near = found or difflib.get_close_matches(name, known) or known
+    problem = "fits several chapters" if found else "is not a chapter"
+    raise ValueError(f"{wanted!r} {problem}. Try one of: {', '.join(near)}.")

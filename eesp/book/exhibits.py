@@ -1,0 +1,57 @@
+"""The tables and figures that an executed notebook carries."""
+
+import base64
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+EXHIBIT = "application/vnd.eesp.exhibit+json"
+SECONDS = "application/vnd.eesp.seconds+json"
+
+
+def number_of(name: str) -> str | None:
+    """ "Table 4" for ``orujov_table04``; nothing for an exhibit that is not in a paper."""
+    match = re.fullmatch(r"[a-z]+_(table|figure)(\d+)", name)
+    return f"{match[1].title()} {int(match[2])}" if match else None
+
+
+class Exhibit(NamedTuple):
+    """A table or figure.
+
+    ``timings`` lists the [row, column] of each cell that holds a time; ``None`` stands for all.
+    """
+
+    name: str
+    content: bytes
+    caption: str = ""
+    alt: str = ""
+    body: str = ""
+    timings: Any = ()
+
+    @property
+    def path(self) -> str:
+        if self.alt:
+            return f"figures/{self.name}.png"
+        return "scorecard.csv" if self.name == "scorecard" else f"tables/{self.name}.csv"
+
+    @property
+    def anchor(self) -> str:
+        return self.name.replace("_", "-")
+
+
+def in_cell(cell: Any) -> Iterator[Exhibit]:
+    for output in cell.get("outputs", ()):
+        if fields := dict(output.get("data", {}).get(EXHIBIT, {})):
+            image = output["data"].get("image/png")
+            content = base64.b64decode(image) if image else fields.pop("csv").encode()
+            yield Exhibit(content=content, **fields)
+
+
+def in_notebook(notebook: Any) -> list[Exhibit]:
+    return [exhibit for cell in notebook.cells for exhibit in in_cell(cell)]
+
+
+def study_seconds(notebook: Any) -> float:
+    """The processor time that a notebook's studies took when they were computed."""
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+    return sum(output.get("data", {}).get(SECONDS, {"seconds": 0})["seconds"] for output in outputs)

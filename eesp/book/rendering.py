@@ -1,0 +1,83 @@
+"""Lay the pages out as one source tree, and render it with jupyter-book."""
+
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+
+from eesp import __version__
+from eesp.book import exhibits, pages
+
+_TEX_PACKAGES = (
+    "texlive-xetex latexmk fonts-freefont-otf xindy texlive-fonts-recommended tex-gyre"
+)
+_QUICK = "Quick profile: these numbers come from small samples, not from the papers' sizes."
+
+
+def _write(file: Path, content: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content)
+
+
+def stage(notebooks: Mapping[str, Any], sources: Path, tree: Path) -> None:
+    """Fill ``tree`` with the pages, the tables, the figures and the executed notebooks."""
+    for file in (sources / "book").rglob("*.*"):  # contents only: the install may be read-only
+        _write(tree / file.relative_to(sources / "book"), file.read_bytes())
+    for name, notebook in notebooks.items():
+        _write(tree / "executed" / f"{name}.ipynb", nbformat.writes(notebook).encode())
+        _write(tree / f"{name}.ipynb", nbformat.writes(pages.as_page(name, notebook)).encode())
+        for exhibit in exhibits.in_notebook(notebook):
+            _write(tree / exhibit.path, exhibit.content)
+    _write(tree / "papers.inc", pages.index_of_papers(notebooks).encode())
+    _write(tree / "_toc.yml", (sources / "_toc.yml").read_bytes())
+    config = yaml.safe_load((sources / "_config.yml").read_text("utf-8"))
+    config["sphinx"]["config"] |= {"release": __version__, "version": __version__}
+    if any(book.metadata.get("eesp", {}).get("profile") == "quick" for book in notebooks.values()):
+        config["sphinx"]["config"]["html_theme_options"]["announcement"] = _QUICK
+    _write(tree / "_config.yml", json.dumps(config, ensure_ascii=False).encode())
+
+
+def _run(command: list[str], folder: Path, what: str, advice: str = "") -> None:
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        tail = (done.stdout.splitlines()[-25:], done.stderr.splitlines()[:40])
+        raise RuntimeError("\n".join([f"{what} failed.{advice}", *tail[0], *tail[1]]))
+
+
+def _jupyter_book(tree: Path, builder: str, strict: bool) -> Path:
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    command += [".", "--quiet", "--builder", builder] + ["-W", "--keep-going"] * strict
+    _run(command, tree, "Rendering")
+    return tree / "_build" / builder
+
+
+def render_html(tree: Path, strict: bool) -> None:
+    _jupyter_book(tree, "html", strict).rename(tree / "html")
+    (tree / "html" / ".nojekyll").touch()
+
+
+def require_tex() -> None:
+    if missing := [tool for tool in ("xelatex", "latexmk", "xindy") if not shutil.which(tool)]:
+        raise RuntimeError(
+            f"The PDF needs {', '.join(missing)}. On Debian or Ubuntu, install: {_TEX_PACKAGES}."
+        )
+
+
+def render_pdf(tree: Path, strict: bool) -> None:
+    folder = _jupyter_book(tree, "latex", strict)
+    command = ["latexmk", "-pdfxe", "-interaction=nonstopmode", "-halt-on-error", "eesp.tex"]
+    _run(command, folder, "TeX", f" It needs these packages: {_TEX_PACKAGES}.")
+    (folder / "eesp.pdf").rename(tree / "eesp.pdf")

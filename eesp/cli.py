@@ -1,0 +1,34 @@
+"""The ``eesp`` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+from typing import Any
+
+import click
+
+from eesp import __version__
+from eesp.commands.book import book
+
+
+class _Commands(click.Group):
+    """Reports every expected failure as a plain message with a non-zero exit."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except click.UsageError as error:
+            click.echo(f"Error: {error.format_message()}", err=True)
+            sys.exit(error.exit_code)
+        except (ValueError, RuntimeError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="eesp")
+def main() -> None:
+    """Robust clusterwise regression, exact k-means, and the book about them."""
+
+
+for command in (book,):
+    main.add_command(command)
