@@ -48,6 +48,12 @@ def require_number(name: str, value: Any, least: float = 0, most: float = np.inf
         raise ValueError(f"{name} must be a number, {span}; got {value!r}.")
 
 
+def require_between(name: str, value: Any, low: float, high: float) -> None:
+    if not isinstance(value, numbers.Real) or not low < float(value) < high:
+        span = f"above {low}" + (f" and below {high}" if high < np.inf else " and finite")
+        raise ValueError(f"{name} must be a number {span}; got {value!r}.")
+
+
 def checked_weights(weights: Any, n: int) -> Floats | None:
     """Sample weights as an array; ``None`` if they are all 1."""
     if weights is None:

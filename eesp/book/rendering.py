@@ -14,9 +14,7 @@ import yaml
 from eesp import __version__
 from eesp.book import exhibits, pages
 
-_TEX_PACKAGES = (
-    "texlive-xetex latexmk fonts-freefont-otf xindy texlive-fonts-recommended tex-gyre"
-)
+_TEX_PACKAGES = "texlive-xetex latexmk fonts-freefont-otf xindy texlive-fonts-recommended tex-gyre"
 _QUICK = "Quick profile: these numbers come from small samples, not from the papers' sizes."
 
 

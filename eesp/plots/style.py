@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P")
 GREY = "#707070"
+_MOST_POINTS = 20_000
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": mpl.cycler(color=COLOURS),
     "axes.spines.top": False,
@@ -42,3 +44,10 @@ def styled_axes(ax: Axes | None) -> Iterator[Axes]:
     """The caller's axes, or new ones."""
     with mpl.rc_context(STYLE):
         yield ax or plt.subplots(figsize=(6.4, 4.2))[1]
+
+
+def thinned(n: int) -> Any:
+    """An index of all the rows or, of very many, a fixed random sample that still draws fast."""
+    if n <= _MOST_POINTS:
+        return slice(None)
+    return np.random.default_rng(0).choice(n, _MOST_POINTS, replace=False)

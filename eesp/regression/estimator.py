@@ -109,3 +109,9 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         return self.predict_groups(X) @ self.weights_
+
+    def plot(self, X: Any, y: Any, ax: Any = None) -> Any:
+        from eesp.plots.regression import Picture, draw
+
+        picture = Picture(X, y, self.predict_groups(X), self.labels_, self.outliers_)
+        return draw(picture, "x" if X.shape[1] == 1 else None, "y", ax)

@@ -12,7 +12,7 @@ from eesp.regression.em import em_em
 from eesp.regression.ensemble import RULES, ensemble, polish
 from eesp.regression.exact import solve_exactly
 from eesp.regression.groups import Fit, fit_partition
-from eesp.regression.replicates import MAX_EXPECTED_NODES, Replicates, expected_nodes
+from eesp.regression.replicates import Replicates, is_affordable
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 from eesp.search import Solution
 
@@ -46,8 +46,7 @@ def _replicates(data: Floats, n_groups: int, settings: Settings, rng: Generator)
     solver = settings.micro_solver
     if solver == "auto":
         # A size that the user chose is never solved approximately behind their back.
-        affordable = expected_nodes(n_groups, d, m) <= MAX_EXPECTED_NODES / 10
-        solver = "exact" if affordable or settings.subsample_size else "local"
+        solver = "exact" if is_affordable(n_groups, d, m) or settings.subsample_size else "local"
     starts = 0 if solver == "exact" else settings.n_starts or _STARTS["local"]
     return Replicates(data, n_groups, m, rng, starts)
 

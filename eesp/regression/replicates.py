@@ -35,6 +35,11 @@ def expected_nodes(n_groups: int, d: int, m: int) -> float:
     return 8 * math.exp(min(free + (m - n_groups * d) * math.log(n_groups) / 2, 700))
 
 
+def is_affordable(n_groups: int, d: int, m: int) -> bool:
+    """Whether a hundred exact micro-solves take no more than a few seconds."""
+    return expected_nodes(n_groups, d, m) <= MAX_EXPECTED_NODES / 10
+
+
 @inner
 def _fit_if_admissible(
     units: Floats, labels: Ints, demand: int, theta: Floats, scratch: Scratch

@@ -9,6 +9,7 @@ from eesp.regression.adaptive import conclude, run_stages
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
 from eesp.regression.ensemble import aligned_replicates, combine
+from eesp.regression.groups import Fit, fit_groups
 from eesp.regression.replicates import Replicates
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 from eesp.seeds import named_rng
@@ -20,6 +21,19 @@ from eesp.studies.runner import Cell, Record, Runner, study
 N_REPLICATES, ALTERNATION_STARTS = 100, 50
 WINDOW_SIZES, WINDOW_LEVELS = (6, 8, 10, 12, 16, 20, 24), (0.1, 0.2)
 RESPONSE_ONLY = [name for name, design in CONTAMINATED.items() if not design.leverage]
+HEADERS = {
+    "epsilon": "ε",
+    "ha": "HA",
+    "em": "EM",
+    "ad_3": "Ad 3",
+    "ad_inf": "Ad ∞",
+    "ad_0": "Ad 0",
+    "ad_3_one_stage": "Ad 3, one stage",
+    "ta_eps": "TA ε",
+    "ta_25": "TA .25",
+    "ta_40": "TA .40",
+    "st_25": "ST .25",
+}
 _NAMES = {design.label: name for name, design in CONTAMINATED.items()}
 
 
@@ -47,6 +61,9 @@ def contaminated_dataset(
         "ta_40": trimmed_alternation(data, K, 0.40, plan.starts, rng),
         "st_25": trimmed_selection(data, thetas, 0.25),
     }
+    # Not in the paper's tables: Appendix D's chapter traces a disagreement with it.
+    labels, theta = fits["em"][:2]
+    fits["em_refit"] = Fit(labels, fit_groups(data, labels, theta)[0])
     for method, fit in fits.items():
         yield {
             "method": method,
@@ -99,6 +116,11 @@ def table9(runs: pd.DataFrame) -> scoring.Reproduction:
 
 def table10(runs: pd.DataFrame) -> scoring.Reproduction:
     return _table("orujov_table10", runs, "error", scoring.median)
+
+
+def table10_refitted(runs: pd.DataFrame) -> scoring.Reproduction:
+    """Table 10 with EM's parameters replaced by least squares on its partition."""
+    return table10(runs[runs["method"] != "em"].replace({"method": {"em_refit": "em"}}))
 
 
 @study(batch=20)

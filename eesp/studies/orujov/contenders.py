@@ -11,6 +11,17 @@ from eesp.regression.groups import Fit
 from eesp.regression.replicates import Replicates
 from eesp.studies.measures import timed
 
+HEADERS = {
+    "vote_polish": "vote + polish",
+    "mean_polish": "mean + polish",
+    "select_polish": "select + polish",
+    "local_vote_polish": "local vote + polish",
+    "multistart_vote_polish": "5-start vote + polish",
+    "ha_10": "HA-10",
+    "ha_time": "HA-time",
+    "emem": "emEM",
+}
+
 
 class Outcome(NamedTuple):
     fit: Fit

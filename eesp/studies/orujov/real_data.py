@@ -13,15 +13,16 @@ from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
 from eesp.regression.ensemble import aligned_replicates, combine
 from eesp.regression.exact import solve_exactly
-from eesp.regression.groups import Fit, criterion
+from eesp.regression.groups import Fit, criterion, fit_partition
 from eesp.regression.replicates import Replicates
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 from eesp.search import Solution
 from eesp.seeds import named_rng
 from eesp.studies import scoring
-from eesp.studies.datasets import regression
+from eesp.studies.datasets import recession_quarters, regression
 from eesp.studies.measures import ATTAINED, agreement
 from eesp.studies.orujov.contenders import run_contenders
+from eesp.studies.orujov.replicate_law import replicate_law
 from eesp.studies.runner import Cell, Record, Runner, study
 
 SUBSAMPLE_SIZES = {"Tone": (12, 20), "NO": (12, 20), "CO2": (10, 20), "GNP": (16, 20)}
@@ -49,9 +50,13 @@ def optimiser_run(replication: int, seed: int, data: str, m: int) -> Iterator[Re
         }
 
 
+def _cells() -> list[Cell]:
+    pairs = ((name, m) for name, sizes in SUBSAMPLE_SIZES.items() for m in sizes)
+    return [Cell({"data": name, "m": m}, N_RUNS) for name, m in pairs]
+
+
 def optimiser_runs(runner: Runner) -> pd.DataFrame:
-    cells = [{"data": name, "m": m} for name, sizes in SUBSAMPLE_SIZES.items() for m in sizes]
-    return runner.run(optimiser_run, (Cell(cell, N_RUNS) for cell in cells))
+    return runner.run(optimiser_run, _cells())
 
 
 def table4(runs: pd.DataFrame) -> scoring.Reproduction:
@@ -63,6 +68,35 @@ def table4(runs: pd.DataFrame) -> scoring.Reproduction:
             attained.get_group((row["data"], int(row["m"]), method)), N_RUNS
         ),
     )
+
+
+@study(batch=5)
+def boundary_run(replication: int, seed: int, data: str, m: int) -> Iterator[Record]:
+    units, minimiser = _solved(data)
+    rng = named_rng("real boundary", data, m, replication, seed=seed)
+    law = replicate_law(Replicates(units, 2, m, rng), minimiser.labels, N_REPLICATES)
+    yield {"boundary": (law.agrees.mean(axis=0) < 0.5).mean()}
+
+
+def boundary_runs(runner: Runner) -> pd.DataFrame:
+    return runner.run(boundary_run, _cells())
+
+
+def gnp_regimes() -> dict[str, float]:
+    """The minimiser's two regimes, and the steeper one as an indicator of recessions."""
+    data, minimiser = _solved("GNP")
+    theta = fit_partition(data, minimiser.labels, 2).theta
+    k, recession = theta[:, 1].argmax(), recession_quarters()
+    steep = minimiser.labels == k
+    return {
+        "steep_size": int(steep.sum()),
+        "flat_size": int((~steep).sum()),
+        "steep_intercept": theta[k, 0],
+        "steep_slope": theta[k, 1],
+        "flat_slope": theta[1 - k, 1],
+        "sensitivity": steep[recession].mean(),
+        "specificity": (~steep)[~recession].mean(),
+    }
 
 
 def _robust_fits(data: Floats, rng: Generator) -> dict[str, Fit]:

@@ -1,0 +1,82 @@
+"""The paper's equal-time comparisons, on this machine's clock. Never cached."""
+
+from collections.abc import Callable, Iterator
+
+import pandas as pd
+
+from eesp.regression.adaptive import conclude, run_stages
+from eesp.regression.alternation import multistart, settle
+from eesp.regression.ensemble import ensemble, polish, select
+from eesp.regression.groups import Fit, criterion
+from eesp.regression.replicates import Replicates
+from eesp.regression.trimming import trimmed_alternation
+from eesp.seeds import named_rng
+from eesp.studies.designs import CLEAN, CONTAMINATED, clean_sample, contaminated_sample
+from eesp.studies.measures import ATTAINED, agreement, timed
+from eesp.studies.orujov import contamination, optimisers
+from eesp.studies.runner import Cell, Record, Runner
+
+N_DATASETS, _TRIAL_STARTS = 40, 10
+
+
+def _matched(starts: Callable[[int], Fit], budget: float) -> tuple[Fit, int, float]:
+    """A multistart fit that costs about ``budget`` seconds, with its starts and its real cost."""
+    trial = timed(starts, _TRIAL_STARTS)[1]
+    count = max(1, round(_TRIAL_STARTS * budget / trial))
+    fit, seconds = timed(starts, count)
+    return fit, count, seconds
+
+
+def clean_race(replication: int, seed: int, design: str) -> Iterator[Record]:
+    plan, data = CLEAN[design], clean_sample(design, replication, seed).data
+    rng, B = named_rng("equal time", design, replication, seed=seed), optimisers.N_REPLICATES
+    replicates = Replicates(data, plan.n_groups, plan.m, rng)
+    polish(data, ensemble(replicates, 1, "vote"))  # compiles, off the clock
+    multistart(data, plan.n_groups, 1, rng)
+    vote, budget = timed(lambda: polish(data, ensemble(replicates, B, "vote")))
+    selected = settle(data, select(data, replicates.draw(B)))
+    rival, starts, seconds = _matched(lambda n: multistart(data, plan.n_groups, n, rng), budget)
+    fits = {"vote": vote, "select": selected, "alternation": rival}
+    values = {name: criterion(data, fit.labels) for name, fit in fits.items()}
+    yield values | {"starts": starts, "budget": budget, "spent": seconds}
+
+
+def clean(runner: Runner) -> pd.DataFrame:
+    """For each data set, whether each method attains the reference of Table 2."""
+    races = runner.run(clean_race, (Cell({"design": name}, N_DATASETS) for name in CLEAN))
+    references = optimisers.results(runner).groupby(["design", "replication"])["reference"].min()
+    races = races.join(references, on=["design", "replication"], how="inner")
+    for method in ("vote", "select", "alternation"):
+        races[method] = races[method] <= races["reference"] * (1 + ATTAINED)
+    return races
+
+
+def contaminated_race(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
+    plan, sample = CONTAMINATED[design], contaminated_sample(design, epsilon, replication, seed)
+    data, K = sample.data, plan.n_groups
+    rng = named_rng("equal time", design, epsilon, replication, seed=seed)
+    replicates = Replicates(data, K, plan.m, rng)
+
+    def adaptive(count: int) -> Fit:
+        return conclude(replicates, run_stages(replicates, count), 3.0)
+
+    adaptive(1)  # compiles, off the clock
+    trimmed_alternation(data, K, 0.25, 1, rng)
+    fit, budget = timed(adaptive, contamination.N_REPLICATES)
+    fits = {"ad_3": fit}
+    for name, level in (("ta_eps", epsilon), ("ta_25", 0.25), ("ta_40", 0.40)):
+        fits[name] = _matched(
+            lambda n, level=level: trimmed_alternation(data, K, level, n, rng),  # type: ignore[misc]
+            budget,
+        )[0]
+    for method, fit in fits.items():
+        yield {"method": method, "accuracy": agreement(fit.labels, sample.labels, ~sample.outliers)}
+
+
+def contaminated(runner: Runner) -> pd.DataFrame:
+    cells = (
+        Cell({"design": design, "epsilon": epsilon}, N_DATASETS)
+        for design in contamination.RESPONSE_ONLY
+        for epsilon in (0.0, 0.05, 0.1, 0.2)
+    )
+    return runner.run(contaminated_race, cells)
