@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import validate_data
 
 from eesp.jit import Floats
 
@@ -28,6 +29,21 @@ def require_finite(X: Floats, names: Sequence[str]) -> None:
         f"Column {names[column]!r} has {what} in row {row} (counting from 0). "
         "Drop or replace such values first."
     )
+
+
+def checked_matrix(estimator: Any, X: Any, reset: bool = False) -> Floats:
+    """``X`` as finite floats. With ``reset`` its columns are recorded; without, compared."""
+    X = validate_data(estimator, X, dtype=np.float64, ensure_all_finite=False, reset=reset)
+    require_finite(X, column_names(estimator))
+    return X
+
+
+def require_size(shape: tuple[int, ...], most_rows: int, most_columns: int) -> None:
+    for count, most, what in zip(
+        shape, (most_rows, most_columns), ("rows", "columns"), strict=True
+    ):
+        if count > most:
+            raise ValueError(f"There are {count:,} {what}, and the limit is {most:,}.")
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
@@ -70,7 +86,7 @@ def checked_weights(weights: Any, n: int) -> Floats | None:
 
 def count_distinct(rows: Floats, enough: int) -> int:
     """How many distinct rows there are, or any number from ``enough`` up."""
-    first = len({row.tobytes() for row in rows[: 4 * enough] + 0.0})
+    first = len({row.tobytes() for row in rows[:: 1 + len(rows) // (8 * enough + 1)] + 0.0})
     return first if first >= enough else len(np.unique(rows, axis=0))
 
 

@@ -46,7 +46,9 @@ scored = cells[cells["verdict"].isin([scoring.AGREES, scoring.DISAGREES])]
 
 # %% tags=["hide-input"]
 book.data(
-    cells, "scorecard", [[row, None] for row in cells.index[cells["verdict"] == scoring.TIMING]]
+    cells,
+    "scorecard",
+    [[row, None] for row in cells.index[cells["verdict"] == scoring.TIMING]],
 )
 agrees = scored["verdict"] == scoring.AGREES
 book.glue(scored=len(scored), agree=agrees.sum(), share=agrees.mean())
@@ -59,10 +61,23 @@ r"""
 # %% tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(7, 4.2))
 names = [number_of(name) or "running text" for name in scored["table"].unique()]
-row = pd.factorize(scored["table"])[0] + book.rng("scorecard").uniform(-0.3, 0.3, len(scored))
-distance = ((scored["ours"] - scored["published"].astype(float)) / scored["tolerance"]).clip(-3, 3)
-ax.scatter(distance[agrees], row[agrees], s=5, alpha=0.5, label="agrees", **look(0))
-ax.scatter(distance[~agrees], row[~agrees], s=22, label="disagrees", color="C1", marker="x")
+row = pd.factorize(scored["table"])[0] + book.rng("scorecard").uniform(
+    -0.3, 0.3, len(scored)
+)
+distance = (
+    (scored["ours"] - scored["published"].astype(float)) / scored["tolerance"]
+).clip(-3, 3)
+ax.scatter(
+    distance[agrees], row[agrees], s=5, alpha=0.5, label="agrees", **look(0)
+)
+ax.scatter(
+    distance[~agrees],
+    row[~agrees],
+    s=22,
+    label="disagrees",
+    color="C1",
+    marker="x",
+)
 ax.axvspan(-1, 1, color=GREY, alpha=0.1)
 ax.set_yticks(np.arange(len(names)), names)
 ax.invert_yaxis()
@@ -81,17 +96,23 @@ r"""
 ## The disagreements
 
 - **Table 6**, and with it a cell of Table 7, averages gaps in which [one bad run outweighs 199 good
-  ones](orujov/optimiser_tables). The cells for four groups are open.
+  ones](orujov/optimiser_tables). Its cell for the 5-start vote on four parallel lines is open.
 - **Table 10** differs in its column for EM, which the paper appears to have
   [refitted by least squares](orujov/ablations).
+- **The correlation of share and margin** in the running text is open. We average Pearson's
+  coefficient within data sets; the paper does not say what it pools.
 - Isolated cells remain. A test at three standard errors fails by chance about three times in a thousand.
 """
 
 # %% tags=["hide-input"]
 shown = ["table", "row", "column", "published", "ours", "standard_error"]
-misses = scored.loc[~agrees, shown].assign(table=lambda t: t["table"].map(number_of).fillna("text"))
+misses = scored.loc[~agrees, shown].assign(
+    table=lambda t: t["table"].map(number_of).fillna("text")
+)
 book.table(
-    misses.rename(columns={"standard_error": "s.e."}), "disagreements", "Every cell that disagrees."
+    misses.rename(columns={"standard_error": "s.e."}),
+    "disagreements",
+    "Every cell that disagrees.",
 )
 
 # %% [markdown]
@@ -101,5 +122,7 @@ r"""
 
 # %% tags=["hide-input"]
 book.reproduction(
-    tables["orujov_text"], "Numbers from the running text of Orujov's sections 4 to 6.", {}
+    tables["orujov_text"],
+    "Numbers from the running text of Orujov's sections 4 to 6.",
+    {},
 )

@@ -20,6 +20,8 @@ from jupyter_client.manager import KernelManager
 
 from eesp.fingerprint import package_digest
 
+_KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
 
 class ChapterError(RuntimeError):
     """A chapter did not run to its end."""
@@ -48,6 +50,7 @@ def source_digest(source: Path) -> str:
 def read_source(source: Path) -> Any:
     notebook = jupytext.read(source)
     notebook.metadata.pop("jupytext", None)
+    notebook.metadata.setdefault("kernelspec", _KERNELSPEC)
     notebook.metadata["language_info"] = {"name": "python"}
     return notebook
 

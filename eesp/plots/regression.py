@@ -38,5 +38,5 @@ def draw(picture: Picture, x_name: str | None, y_name: str, ax: Axes | None = No
             ax.axhline(0, color="black", linewidth=0.6)
             x_name, y_name = f"fitted {y_name}", "residual from own group"
         ax.set(xlabel=literal(x_name), ylabel=literal(y_name))
-        ax.legend(markerscale=np.sqrt(18 / size))
+        ax.legend(markerscale=np.sqrt(18 / size), frameon=True)
         return ax

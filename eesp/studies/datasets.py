@@ -4,12 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import scale
 
-from eesp.jit import Flags, Floats
+from eesp.jit import Flags, Floats, Ints
 from eesp.regression.groups import stack
 from eesp.resources import DATA
 
 REGRESSIONS = ("Tone", "NO", "CO2", "GNP")
+UCI = {
+    "Soybean": "soybean_small",
+    "Iris": "iris",
+    "Wine": "wine",
+    "Breast Cancer": "wdbc",
+    "Vehicle": "vehicle",
+}
 
 
 class Regression(NamedTuple):
@@ -46,3 +54,23 @@ def recession_quarters() -> Flags:
     """For each row of the GNP regression, whether two or more of its months were in recession."""
     months = pd.read_csv(DATA / "usrec.csv", index_col=0, parse_dates=True)["USREC"]
     return (months.resample("QS").sum() >= 2)[_gnp_growth().index[1:]].to_numpy()
+
+
+class Labelled(NamedTuple):
+    X: Floats
+    labels: Ints
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+
+def uci(name: str, standardised: bool = True) -> Labelled:
+    """One of the five labelled data sets, by default as z-scores."""
+    table = pd.read_csv(DATA / f"{UCI[name]}.csv")
+    X, labels = table.iloc[:, :-1].to_numpy(float), pd.factorize(table.iloc[:, -1])[0]
+    return Labelled(scale(X) if standardised else X, labels)
+
+
+def ruspini() -> Floats:
+    return pd.read_csv(DATA / "ruspini.csv").to_numpy(float)

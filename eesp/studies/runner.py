@@ -26,6 +26,7 @@ from eesp.seeds import PAPER_SEED
 Record = dict[str, Any]
 Unit = Callable[..., Iterable[Record]]
 PROFILES = ("paper", "quick")
+_PATIENCE = 10  # seconds to wait for a scheduler
 
 
 class Cell(NamedTuple):
@@ -166,6 +167,6 @@ def connect(address: str) -> Any:
     except ImportError:
         raise RuntimeError("A scheduler needs Dask: install the extra eesp[dask].") from None
     try:
-        return Client(address, timeout=10)
+        return Client(address, timeout=_PATIENCE)
     except (OSError, ValueError) as error:
         raise RuntimeError(f"No Dask scheduler answers at {address}: {error}") from None

@@ -35,12 +35,16 @@ runs = contamination.results(book.runner)
 accuracy = runs.pivot_table("accuracy", ["design", "epsilon"], "method")
 loss = accuracy.rsub(accuracy["ad_3"], axis=0).loc[contamination.RESPONSE_ONLY]
 book.glue(
-    weights=loss["ad_0"].max(), stages=loss["ad_3_one_stage"].max(), select=loss["ad_inf"].max()
+    weights=loss["ad_0"].max(),
+    stages=loss["ad_3_one_stage"].max(),
+    select=loss["ad_inf"].max(),
 )
 
 # %% tags=["hide-input"]
 book.reproduction(
-    contamination.table8(runs), "Mean accuracy on the clean units, for all methods.", HEADERS
+    contamination.table8(runs),
+    "Mean accuracy on the clean units, for all methods.",
+    HEADERS,
 )
 
 # %% [markdown]
@@ -53,7 +57,9 @@ the best replicate costs at most {glue:text}`select:.3f`, so the vote itself add
 """
 
 # %% tags=["hide-input"]
-book.reproduction(contamination.table9(runs), "The mean share of units flagged.", HEADERS)
+book.reproduction(
+    contamination.table9(runs), "The mean share of units flagged.", HEADERS
+)
 
 # %% [markdown]
 r"""
@@ -66,7 +72,9 @@ The estimate follows $\varepsilon$ closely where the method works. Where it fail
 # %% tags=["hide-input"]
 errors = contamination.table10(runs)
 book.reproduction(
-    errors, "The median, over data sets, of the largest error in a coefficient.", HEADERS
+    errors,
+    "The median, over data sets, of the largest error in a coefficient.",
+    HEADERS,
 )
 
 # %% [markdown]
@@ -78,7 +86,13 @@ methods are refitted by least squares on their final groups, and perhaps its EM 
 # %%
 refitted = contamination.table10_refitted(runs)
 for name, table in (("own", errors), ("refit", refitted)):
-    book.glue(**{name: len(table.cells.query("column == 'em' and verdict == 'disagrees'"))})
+    book.glue(
+        **{
+            name: len(
+                table.cells.query("column == 'em' and verdict == 'disagrees'")
+            )
+        }
+    )
 
 # %% [markdown]
 r"""

@@ -66,13 +66,21 @@ whose mean is half their expected distance. Larger $m$ needs simulation.
 # %%
 population = foldnorm(2).mean()
 spread = np.sqrt(2)
-two_points = (foldnorm(0, scale=spread).mean() + foldnorm(4 / spread, scale=spread).mean()) / 4
-simulated = location.example_means(book.runner).groupby("m")["upper_mean"].agg(["mean", "sem"])
+two_points = (
+    foldnorm(0, scale=spread).mean() + foldnorm(4 / spread, scale=spread).mean()
+) / 4
+simulated = (
+    location.example_means(book.runner)
+    .groupby("m")["upper_mean"]
+    .agg(["mean", "sem"])
+)
 
 # %% tags=["hide-input"]
 book.glue(population=population, two_points=two_points)
 book.table(
-    simulated.reset_index().set_axis(["m", "upper fitted mean", "standard error"], axis=1),
+    simulated.reset_index().set_axis(
+        ["m", "upper fitted mean", "standard error"], axis=1
+    ),
     "small_sample_bias",
     "Example 4.22. The published values for $m = 4, 6, 8$ are 1.88, 1.99 and 2.01.",
 )
@@ -112,10 +120,16 @@ table = pd.DataFrame(rows, columns=["alpha", "mean", "median", "vote"])
 figure, (left, right) = plt.subplots(1, 2)
 left.plot("alpha", "mean", "o-", data=table)
 left.plot("alpha", "median", "s--", data=table)
-left.set(xlabel="share misaligned", ylabel="difference of the slopes (truth: 3)", ylim=(0, None))
+left.set(
+    xlabel="share misaligned",
+    ylabel="difference of the slopes (truth: 3)",
+    ylim=(0, None),
+)
 left.legend()
 right.plot("alpha", "vote", "^-", data=table, color="C2")
-right.set(xlabel="share misaligned", ylabel="accuracy of the vote", ylim=(0.5, 1))
+right.set(
+    xlabel="share misaligned", ylabel="accuracy of the vote", ylim=(0.5, 1)
+)
 book.figure(
     figure,
     "misalignment",

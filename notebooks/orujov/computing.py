@@ -37,12 +37,16 @@ from eesp.studies.runner import Cell
 book = Chapter(profile, seed, n_datasets)
 
 # %%
-cells = [Cell({"design": "K2-cross", "epsilon": level}, 12) for level in (0.1, 0.2)]
+cells = [
+    Cell({"design": "K2-cross", "epsilon": level}, 12) for level in (0.1, 0.2)
+]
 uncached = replace(book.runner, cache=None, scheduler=None)
 
 alone = replace(uncached, jobs=1).run(contaminated_dataset, cells)
 shared = replace(uncached, jobs=3).run(contaminated_dataset, cells[::-1])
-assert alone.equals(shared.sort_values("epsilon", kind="stable", ignore_index=True))
+assert alone.equals(
+    shared.sort_values("epsilon", kind="stable", ignore_index=True)
+)
 book.glue(rows=len(alone))
 
 # %% [markdown]
@@ -54,7 +58,10 @@ resumed, and an edit is never served old results.
 
 # %% tags=["hide-input"]
 packages = ("eesp", "numpy", "numba", "scipy", "scikit-learn", "pandas")
-rows = [("Python", platform.python_version()), *((name, version(name)) for name in packages)]
+rows = [
+    ("Python", platform.python_version()),
+    *((name, version(name)) for name in packages),
+]
 book.table(
     pd.DataFrame(rows, columns=["software", "version"]),
     "versions",

@@ -50,7 +50,10 @@ for settings in (
     {"method": "adaptive"},
 ):
     fit = ClusterwiseRegression(2, **settings).fit(sample.X, sample.y)
-    print(f"{agreement(fit.labels_, sample.labels, ~sample.outliers):.2f}", settings)
+    print(
+        f"{agreement(fit.labels_, sample.labels, ~sample.outliers):.2f}",
+        settings,
+    )
 
 # %% [markdown]
 r"""
@@ -72,17 +75,30 @@ book.reproduction(
 )
 accuracy = runs.pivot_table("accuracy", ["design", "epsilon"], "method")
 methods = ("ad_3", "ta_eps", "ta_25", "ta_40")
-book.glue(**{name: contamination.worst_accuracy(runs, name, 0.2).value for name in methods})
 book.glue(
-    three=accuracy["ad_3"]["K3-par", 0.3], leverage=accuracy["ad_3"]["K2-cross-leverage", 0.2]
+    **{
+        name: contamination.worst_accuracy(runs, name, 0.2).value
+        for name in methods
+    }
+)
+book.glue(
+    three=accuracy["ad_3"]["K3-par", 0.3],
+    leverage=accuracy["ad_3"]["K2-cross-leverage", 0.2],
 )
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(2, 3, figsize=(7, 5), sharey=True)
 for ax, (name, design) in zip(axes.flat, CONTAMINATED.items(), strict=False):
-    for k, method in enumerate(("ad_3", "ta_eps", "ta_25", "ta_40", "vote", "ha")):
+    for k, method in enumerate(
+        ("ad_3", "ta_eps", "ta_25", "ta_40", "vote", "ha")
+    ):
         label = contamination.HEADERS.get(method, method)
-        ax.plot(accuracy[method][name], label=label, lw=2.5 if k == 0 else 1, **look(k))
+        ax.plot(
+            accuracy[method][name],
+            label=label,
+            lw=2.5 if k == 0 else 1,
+            **look(k),
+        )
     ax.set(title=design.label, xlabel="ε")
 for ax in axes[:, 0]:
     ax.set_ylabel("accuracy")
@@ -119,11 +135,30 @@ figure, ax = plt.subplots()
 for k, (level, part) in enumerate(window.groupby("epsilon")):
     cells = part.groupby(["method", "m"])["accuracy"].agg(["mean", "sem"])
     vote, median = cells.loc["vote"], cells.loc["median"]
-    ax.errorbar(vote.index, vote["mean"], 1.96 * vote["sem"], label=f"vote, ε = {level}", **look(k))
-    ax.plot(median["mean"], ls="--", mfc="white", label=f"median, ε = {level}", **look(k))
+    ax.errorbar(
+        vote.index,
+        vote["mean"],
+        1.96 * vote["sem"],
+        label=f"vote, ε = {level}",
+        **look(k),
+    )
+    ax.plot(
+        median["mean"],
+        ls="--",
+        mfc="white",
+        label=f"median, ε = {level}",
+        **look(k),
+    )
     if k == 0:
-        book.glue(peak=vote["mean"].idxmax(), clean=(1 - level) ** vote["mean"].idxmax())
-ax.set(xlabel="subsample size m", ylabel="accuracy", xticks=contamination.WINDOW_SIZES)
+        book.glue(
+            peak=vote["mean"].idxmax(),
+            clean=(1 - level) ** vote["mean"].idxmax(),
+        )
+ax.set(
+    xlabel="subsample size m",
+    ylabel="accuracy",
+    xticks=contamination.WINDOW_SIZES,
+)
 ax.legend()
 book.figure(
     figure,

@@ -49,7 +49,12 @@ figure, axes = plt.subplots(1, 2, sharey=True)
 for ax, (name, design) in zip(axes, GEOMETRIES.items(), strict=True):
     sample = geometry_sample(name, 0, seed)
     for k in (0, 1):
-        ax.scatter(sample.X[sample.labels == k], sample.y[sample.labels == k], s=10, **look(k))
+        ax.scatter(
+            sample.X[sample.labels == k],
+            sample.y[sample.labels == k],
+            s=10,
+            **look(k),
+        )
     ax.set(title=design.label, xlabel="x", ylabel="y")
 book.figure(
     figure,
@@ -57,7 +62,10 @@ book.figure(
     "The first data set of each geometry, with its true labels.",
     "Left: two parallel rising bands that overlap slightly. Right: two bands that form an X.",
 )
-book.glue(parallel=norm.cdf(1.5), crossing=norm.cdf(1.5 * np.linspace(0, 3, 30_001)).mean())
+book.glue(
+    parallel=norm.cdf(1.5),
+    crossing=norm.cdf(1.5 * np.linspace(0, 3, 30_001)).mean(),
+)
 
 # %% [markdown]
 r"""
@@ -72,13 +80,21 @@ data are his, our exact solver must return his numbers.
 """
 
 # %%
-archive = pd.read_csv(DATA / "published" / "orujov_archived_minima.csv").query("certified == 'yes'")
+archive = pd.read_csv(DATA / "published" / "orujov_archived_minima.csv").query(
+    "certified == 'yes'"
+)
 
 
 def minimum(key):
     name = key.split("|")[1]
-    sample = (GEOMETRIES | CLEAN)[name].draw(named_rng(key))  # always the paper's base seed
-    return ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y).criterion_
+    sample = (GEOMETRIES | CLEAN)[name].draw(
+        named_rng(key)
+    )  # always the paper's base seed
+    return (
+        ClusterwiseRegression(2, method="exact")
+        .fit(sample.X, sample.y)
+        .criterion_
+    )
 
 
 ours = archive["seed_key"].map(minimum)
@@ -87,7 +103,9 @@ assert np.allclose(ours, archive["criterion"], rtol=1e-10)
 # %% tags=["hide-input"]
 keys = archive["seed_key"].str.replace("|", " / ")
 book.table(
-    pd.DataFrame({"data set": keys, "ours": ours, "published": archive["criterion"]}),
+    pd.DataFrame(
+        {"data set": keys, "ours": ours, "published": archive["criterion"]}
+    ),
     "archived_minima",
     "Certified minima, ours and the archive's.",
     ".9f",

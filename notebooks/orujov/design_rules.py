@@ -47,7 +47,9 @@ subsample size at which the plain vote is guaranteed?
 """
 
 # %%
-list(rules.subsample_window(smallest_share=0.3, contamination=0.1, accuracy=0.9))
+list(
+    rules.subsample_window(smallest_share=0.3, contamination=0.1, accuracy=0.9)
+)
 
 # %% [markdown]
 r"""

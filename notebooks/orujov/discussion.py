@@ -34,7 +34,9 @@ verdicts = claims.judge(book.runner)
 
 # %% tags=["hide-input"]
 book.table(
-    verdicts, "orujov_claims", "The headline claims. The tests are in `eesp.studies.orujov.claims`."
+    verdicts,
+    "orujov_claims",
+    "The headline claims. The tests are in `eesp.studies.orujov.claims`.",
 )
 book.glue(held=(verdicts["reproduced"] == "yes").sum(), total=len(verdicts))
 

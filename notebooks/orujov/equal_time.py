@@ -48,7 +48,9 @@ table = 100 * designs[["vote", "select", "alternation"]].mean()
 table.insert(0, "time (ms)", 1e3 * designs["budget"].median())
 table.insert(1, "starts", designs["starts"].median())
 book.table(
-    table.rename(index={name: design.label for name, design in CLEAN.items()}).reset_index(),
+    table.rename(
+        index={name: design.label for name, design in CLEAN.items()}
+    ).reset_index(),
     "equal_time_clean",
     "The time of the polished vote, the starts that it buys, and the percentage of data sets in which each "
     "method attains the reference of Table 2. Vote and selection are polished.",

@@ -90,14 +90,25 @@ r"""
 
 # %%
 rows = []
-for method, polish in itertools.product(("vote", "mean", "median", "select"), (False, True)):
-    fit = ClusterwiseRegression(2, method=method, subsample_size=8, polish=polish)
+for method, polish in itertools.product(
+    ("vote", "mean", "median", "select"), (False, True)
+):
+    fit = ClusterwiseRegression(
+        2, method=method, subsample_size=8, polish=polish
+    )
     fit.fit(sample.X, sample.y)
     rows.append(
-        (method, "yes" if polish else "no", fit.criterion_, agreement(fit.labels_, sample.labels))
+        (
+            method,
+            "yes" if polish else "no",
+            fit.criterion_,
+            agreement(fit.labels_, sample.labels),
+        )
     )
 best = ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y)
-rows.append(("exact", "", best.criterion_, agreement(best.labels_, sample.labels)))
+rows.append(
+    ("exact", "", best.criterion_, agreement(best.labels_, sample.labels))
+)
 
 # %% tags=["hide-input"]
 book.table(
@@ -107,7 +118,9 @@ book.table(
 )
 
 # %% tags=["hide-input"]
-thetas = aligned_replicates(Replicates(sample.data, 2, 8, book.rng("estimator")), 100)
+thetas = aligned_replicates(
+    Replicates(sample.data, 2, 8, book.rng("estimator")), 100
+)
 shares = np.mean([nearest(sample.data, theta)[0] for theta in thetas], axis=0)
 figure, (left, right) = plt.subplots(1, 2, sharey=True)
 left.scatter(sample.X, sample.y, s=6, color=GREY)
@@ -115,7 +128,12 @@ ends = np.array([-3, 3])
 for theta in thetas[:40]:
     for k, dash in enumerate(("-", "--")):
         left.plot(
-            ends, theta[k, 0] + theta[k, 1] * ends, dash, color=COLOURS[k], alpha=0.35, lw=0.8
+            ends,
+            theta[k, 0] + theta[k, 1] * ends,
+            dash,
+            color=COLOURS[k],
+            alpha=0.35,
+            lw=0.8,
         )
 left.set(xlabel="x", ylabel="y", ylim=(-8, 8), title="Forty aligned replicates")
 dots = right.scatter(sample.X, sample.y, c=shares, s=14)
@@ -126,7 +144,7 @@ book.figure(
     "replicates",
     "Single replicates are rough. Their vote is sure everywhere but near the crossing.",
     "Left: two bundles of lines scattered about the arms of an X. Right: the points shaded by "
-    "vote share, which is near 0 or 1 on the arms and intermediate at the centre.",
+    "vote share, which is low or high on the arms and intermediate at the centre.",
 )
 
 # %% [markdown]

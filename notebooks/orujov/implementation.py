@@ -45,7 +45,9 @@ labelling that already costs as much as the best complete one can be dropped.
 
 # %%
 def nodes(design, K, m, replication):
-    units = np.ascontiguousarray(clean_sample(design, replication, seed).data.T[:m])
+    units = np.ascontiguousarray(
+        clean_sample(design, replication, seed).data.T[:m]
+    )
     return descend(units, make_tree(m, K, 2), 0, np.inf, 10**8)[2]
 
 

@@ -76,7 +76,10 @@ book.figure(
     "Two scatter plots of the same X-shaped cloud with distant outliers. The exact fit spends a "
     "line on outliers; the ensemble follows both arms of the X and flags the outliers.",
 )
-exact, adaptive = (agreement(fit.labels_, sample.labels, ~sample.outliers) for fit in fits.values())
+exact, adaptive = (
+    agreement(fit.labels_, sample.labels, ~sample.outliers)
+    for fit in fits.values()
+)
 book.glue(exact=exact, adaptive=adaptive)
 
 # %% [markdown]

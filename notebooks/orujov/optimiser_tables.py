@@ -39,7 +39,9 @@ gaps, accuracies = optimisers.table6(runs), optimisers.table7(runs)
 
 # %% tags=["hide-input"]
 book.reproduction(
-    gaps, "The mean excess of the criterion over the reference, in thousandths.", HEADERS
+    gaps,
+    "The mean excess of the criterion over the reference, in thousandths.",
+    HEADERS,
 )
 
 # %% [markdown]
@@ -49,17 +51,18 @@ r"""
 The gaps have a very long tail. Most runs end within a few thousandths of the minimum, but now and
 then one stops at a wrong shape, such as crossed lines on parallel data. One such run in 200 decides
 the mean. A standard error computed from a sample that happens to hold none is far too small. For each
-disagreeing cell we ask how many bad runs, of the size that we see elsewhere in that design, would
+disagreeing cell we ask how many bad runs, as bad as our worst with that geometry and $K$, would
 account for the difference.
 """
 
 # %%
-names = {design.label: name for name, design in CLEAN.items()}
-worst = runs.groupby("design")["gap"].max()
-bad = runs[runs["gap"] > worst[runs["design"]].to_numpy() / 4].groupby("design")["gap"].median()
+shapes = {name: f"{d.n_groups} {d.crossing}" for name, d in CLEAN.items()}
+worst = runs.groupby(runs["design"].map(shapes))["gap"].max()
+bad = {design.label: worst[shapes[name]] for name, design in CLEAN.items()}
+
 misses = gaps.cells.query("verdict == 'disagrees'")
 excess = (misses["published"].astype(float) - misses["ours"]) / 1e3
-needed = 200 * excess / misses["row"].map(names).map(bad)
+needed = 200 * excess / misses["row"].map(bad)
 
 # %% tags=["hide-input"]
 columns = {"design": misses["row"], "method": misses["column"].replace(HEADERS)}
@@ -72,8 +75,8 @@ book.table(
 
 # %% [markdown]
 r"""
-Where that is about one or two, chance explains the cell. Where it is much larger in size, we have no
-explanation, and leave the disagreement open.
+Where that is about one or less, a single unlucky run explains the cell. Where it is several, or
+negative, we leave the disagreement open.
 
 ## Accuracy
 """

@@ -82,7 +82,12 @@ book.glue(
 figure, ax = plt.subplots(figsize=(7, 4.6))
 names = [design.label for design in CLEAN.values()]
 for k, method in enumerate(("vote", "vote_polish", "select_polish", "ha_time")):
-    ax.scatter(100 * attained[method], names, label=HEADERS.get(method, method), **look(k))
+    ax.scatter(
+        100 * attained[method],
+        names,
+        label=HEADERS.get(method, method),
+        **look(k),
+    )
 ax.invert_yaxis()
 ax.grid(axis="y", alpha=0.25)
 ax.set_xlabel("data sets in which the reference is attained (%)")

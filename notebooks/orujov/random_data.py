@@ -114,7 +114,8 @@ shape = np.array([p, 1 - p]) * (1 / rho - 1)
 error = betabinom(sizes, *shape).cdf(sizes // 2)
 upper = np.array([bounds(p, rho, B) for B in sizes])
 assert np.allclose(
-    betabinom(sizes, *shape).var() / sizes**2, p * (1 - p) * (rho + (1 - rho) / sizes)
+    betabinom(sizes, *shape).var() / sizes**2,
+    p * (1 - p) * (rho + (1 - rho) / sizes),
 )
 assert (error <= upper.min(axis=1)).all()
 
@@ -124,7 +125,9 @@ ax.plot(sizes, error, label="error of the vote")
 ax.plot(sizes, upper[:, 0], "--", label="first bound")
 ax.plot(sizes, upper[:, 1], "-.", label="second bound")
 ax.axhline(beta(*shape).cdf(0.5), color="black", ls=":", label="floor")
-ax.set(xscale="log", xlabel="replicates B", ylabel="probability", ylim=(0, 1.05))
+ax.set(
+    xscale="log", xlabel="replicates B", ylabel="probability", ylim=(0, 1.05)
+)
 ax.legend()
 book.figure(
     figure,

@@ -40,12 +40,17 @@ book = Chapter(profile, seed, n_datasets)
 
 # %%
 data = {name: datasets.regression(name) for name in datasets.REGRESSIONS}
-fits = {name: ClusterwiseRegression(2, method="exact").fit(d.X, d.y) for name, d in data.items()}
+fits = {
+    name: ClusterwiseRegression(2, method="exact").fit(d.X, d.y)
+    for name, d in data.items()
+}
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(2, 2, figsize=(7, 5.6))
 for ax, (name, d) in zip(axes.flat, data.items(), strict=True):
-    fits[name].plot(d.X, d.y, ax=ax).set(title=name, xlabel=d.x_label, ylabel=d.y_label)
+    fits[name].plot(d.X, d.y, ax=ax).set(
+        title=name, xlabel=d.x_label, ylabel=d.y_label
+    )
 book.figure(
     figure,
     "real_fits",
@@ -66,7 +71,9 @@ rows = [
     for name, fit in fits.items()
 ]
 book.table(
-    pd.DataFrame(rows, columns=["data", "n", "minimum", "group sizes", "status"]),
+    pd.DataFrame(
+        rows, columns=["data", "n", "minimum", "group sizes", "status"]
+    ),
     "real_minima",
     "The minima, computed on the data as they are, ties included.",
     ".8f",
@@ -92,7 +99,9 @@ runs = real_data.optimiser_runs(book.runner)
 
 # %% tags=["hide-input"]
 book.reproduction(
-    real_data.table4(runs), "The percentage of 50 runs that attain the minimum.", HEADERS
+    real_data.table4(runs),
+    "The percentage of 50 runs that attain the minimum.",
+    HEADERS,
 )
 
 # %% [markdown]
@@ -104,8 +113,16 @@ four data sets.
 """
 
 # %%
-boundary = real_data.boundary_runs(book.runner).groupby(["data", "m"])["boundary"].mean()
-book.glue(**real_data.gnp_regimes(), gnp=boundary["GNP"].mean(), others=boundary.drop("GNP").max())
+boundary = (
+    real_data.boundary_runs(book.runner)
+    .groupby(["data", "m"])["boundary"]
+    .mean()
+)
+book.glue(
+    **real_data.gnp_regimes(),
+    gnp=boundary["GNP"].mean(),
+    others=boundary.drop("GNP").max(),
+)
 
 # %% [markdown]
 r"""

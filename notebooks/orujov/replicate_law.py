@@ -65,8 +65,17 @@ book.reproduction(
 )
 exact = runs[runs["solver"] == "exact"]
 cells = exact.groupby(["geometry", "m"])
-ours = {name: estimate.value for name, estimate in quoted.of_replicate_law(runs)}
-for measure in ("agreement", "vote_exact", "replicate_exact", "basin", "floor", "vote_accuracy"):
+ours = {
+    name: estimate.value for name, estimate in quoted.of_replicate_law(runs)
+}
+for measure in (
+    "agreement",
+    "vote_exact",
+    "replicate_exact",
+    "basin",
+    "floor",
+    "vote_accuracy",
+):
     means = cells[measure].mean().astype(float)
     book.glue(**{f"{measure}_low": means.min(), f"{measure}_high": means.max()})
 book.glue(
@@ -92,12 +101,23 @@ units are enough to spoil it. There are fewer with larger subsamples, and fewer 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, sharey=True)
 for ax, (name, design) in zip(axes, GEOMETRIES.items(), strict=True):
-    for k, (solver, part) in enumerate(runs[runs["geometry"] == name].groupby("solver")):
+    for k, (solver, part) in enumerate(
+        runs[runs["geometry"] == name].groupby("solver")
+    ):
         size = 100 * part.groupby("m")["boundary"].agg(["mean", "sem"])
         ax.errorbar(
-            size.index, size["mean"], 1.96 * size["sem"], label=solver, capsize=2, **look(k)
+            size.index,
+            size["mean"],
+            1.96 * size["sem"],
+            label=solver,
+            capsize=2,
+            **look(k),
         )
-    ax.set(title=design.label, xlabel="subsample size m", xticks=study.SUBSAMPLE_SIZES)
+    ax.set(
+        title=design.label,
+        xlabel="subsample size m",
+        xticks=study.SUBSAMPLE_SIZES,
+    )
 axes[0].set(ylabel="boundary set (% of units)", ylim=(0, None))
 axes[0].legend(title="micro-solve")
 book.figure(
@@ -121,7 +141,12 @@ for ax, (name, design) in zip(axes, GEOMETRIES.items(), strict=True):
         error = np.mean([*cells.get_group((name, 8))[curve]], axis=0)
         ax.plot(study.ENSEMBLE_SIZES, error, label=curve.title(), **look(k))
     ax.set_yscale("symlog", linthresh=1e-3)
-    ax.set(title=design.label, xscale="log", xlabel="replicates B", ylim=(-1e-4, 1.5))
+    ax.set(
+        title=design.label,
+        xscale="log",
+        xlabel="replicates B",
+        ylim=(-1e-4, 1.5),
+    )
 axes[0].set_ylabel("chance of an error on the margin set")
 axes[0].legend()
 book.figure(
@@ -141,23 +166,32 @@ Those almost equally far from the two fitted lines.
 
 # %%
 sample = geometry_sample("cross", 0, seed)
-labels = ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y).labels_
-law = study.replicate_law(Replicates(sample.data, 2, 8, book.rng("figure 3")), labels)
+labels = (
+    ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y).labels_
+)
+law = study.replicate_law(
+    Replicates(sample.data, 2, 8, book.rng("figure 3")), labels
+)
 Q, margin = law.agrees.mean(axis=0), study.plug_in_margin(sample.data, labels)
 
 # %% tags=["hide-input"]
 wrong = relabel(labels, sample.labels) != sample.labels
 figure, ax = plt.subplots()
-ax.scatter(margin[~wrong], Q[~wrong], s=10, label="labelled correctly by the minimiser")
+ax.scatter(
+    margin[~wrong], Q[~wrong], s=10, label="labelled correctly by the minimiser"
+)
 ax.scatter(margin[wrong], Q[wrong], s=28, marker="x", label="labelled wrongly")
 ax.axhline(0.5, color=GREY, ls="--")
-ax.set(xlabel="how much nearer the unit is to its own line", ylabel="replicate accuracy Q")
+ax.set(
+    xlabel="how much nearer the unit is to its own line",
+    ylabel="replicate accuracy Q",
+)
 ax.legend(loc="center right")
 book.figure(
     figure,
     "orujov_figure3",
     "Replicate accuracy against the margin, for one crossing data set at $m = 8$.",
-    "Accuracy climbs from about one half at zero margin to nearly one. The wrongly labelled units "
+    "Accuracy climbs from about one half at zero margin and then levels off. The wrongly labelled units "
     "gather at small margins.",
 )
 
@@ -165,7 +199,7 @@ book.figure(
 r"""
 A low share does point to a wrong label: in the crossing design its area under the ROC curve is
 {glue:text}`share_auc:.2f`. But the margin, which is free, reaches {glue:text}`margin_auc:.2f`. The two have correlation
-{glue:text}`correlation:.2f`.
+{glue:text}`correlation:.2f` within a data set; the paper has 0.62, and we have not traced the difference.
 
 **Selection.** One replicate equals $\hat z$ with probability {glue:text}`replicate_exact_low:.1%` to
 {glue:text}`replicate_exact_high:.1%`. After a polish that becomes {glue:text}`basin_low:.0%` to {glue:text}`basin_high:.0%`.

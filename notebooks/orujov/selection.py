@@ -72,7 +72,8 @@ def success(wrong):
 
 
 first, second = (
-    np.array([success(law(B)) for B in sizes]) for law in (rarely_perfect, never_perfect)
+    np.array([success(law(B)) for B in sizes])
+    for law in (rarely_perfect, never_perfect)
 )
 
 # %% tags=["hide-input"]

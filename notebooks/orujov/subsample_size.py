@@ -101,7 +101,11 @@ for k, share in enumerate(location.SHARES):
     curve = accuracy[share]
     axes[0].plot(curve.index, curve, label=f"π = {share}", **look(k))
     axes[1].plot(curve.index * share, curve, **look(k))
-axes[0].set(xscale="log", xlabel="subsample size m", ylabel="agreement with the quantizer")
+axes[0].set(
+    xscale="log",
+    xlabel="subsample size m",
+    ylabel="agreement with the quantizer",
+)
 axes[1].set(xlabel="expected units of the small group, mπ")
 axes[0].legend()
 book.figure(

@@ -32,7 +32,10 @@ from eesp.plots.style import GREY
 from eesp.regression.replicates import Replicates
 from eesp.regression.rules import ensemble_size
 from eesp.studies.designs import geometry_sample
-from eesp.studies.orujov.replicate_law import batch_variance_ratio, replicate_law
+from eesp.studies.orujov.replicate_law import (
+    batch_variance_ratio,
+    replicate_law,
+)
 
 book = Chapter(profile, seed, n_datasets)
 
@@ -59,8 +62,12 @@ $Q_i \ge 1/2 + \gamma$.
 
 # %%
 sample = geometry_sample("cross", 0, seed)
-minimiser = ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y).labels_
-law = replicate_law(Replicates(sample.data, 2, 8, book.rng("vote")), minimiser, 4000)
+minimiser = (
+    ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y).labels_
+)
+law = replicate_law(
+    Replicates(sample.data, 2, 8, book.rng("vote")), minimiser, 4000
+)
 Q = law.agrees.mean(axis=0)
 book.glue(ratio=batch_variance_ratio(law.agrees), boundary=(Q < 0.5).sum())
 
@@ -92,9 +99,15 @@ running = law.agrees.cumsum(axis=0) / np.arange(1, 4001)[:, None]
 figure, ax = plt.subplots()
 for rank, dash in zip((0, 10, 30, 100), ("-", "--", "-.", ":"), strict=True):
     unit = Q.argsort()[rank]
-    ax.plot(np.arange(1, 4001), running[:, unit], dash, label=f"Q = {Q[unit]:.2f}")
+    ax.plot(
+        np.arange(1, 4001), running[:, unit], dash, label=f"Q = {Q[unit]:.2f}"
+    )
 ax.axhline(0.5, color=GREY, lw=0.8)
-ax.set(xscale="log", xlabel="replicates B", ylabel="share that agree with the minimiser")
+ax.set(
+    xscale="log",
+    xlabel="replicates B",
+    ylabel="share that agree with the minimiser",
+)
 ax.legend()
 book.figure(
     figure,

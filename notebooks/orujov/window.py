@@ -65,15 +65,28 @@ floor = smallest_subsample(smallest_share=0.5)
 
 # At n = 300, the exact chance of a clean subsample crosses the threshold at the stated size.
 m = largest_subsample(0.05, accuracy=0.9, n=300)
-assert 0.9 * hypergeom(300, 15, m).pmf(0) > 0.5 >= 0.9 * hypergeom(300, 15, m + 1).pmf(0)
-book.glue(m=m, floor=floor, closes=levels[ceiling < floor].min(), false=2 * norm.cdf(-2.5))
+assert (
+    0.9 * hypergeom(300, 15, m).pmf(0)
+    > 0.5
+    >= 0.9 * hypergeom(300, 15, m + 1).pmf(0)
+)
+book.glue(
+    m=m,
+    floor=floor,
+    closes=levels[ceiling < floor].min(),
+    false=2 * norm.cdf(-2.5),
+)
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots()
 ax.plot(levels, ceiling, "o-", label="largest m that is mostly clean")
 ax.axhline(floor, color="C1", ls="--", label="smallest admissible m")
 ax.fill_between(levels, floor, ceiling, where=ceiling >= floor, alpha=0.15)
-ax.set(xlabel="share of outliers ε", ylabel="subsample size m", xticks=[0, 0.05, 0.1, 0.15, 0.2])
+ax.set(
+    xlabel="share of outliers ε",
+    ylabel="subsample size m",
+    xticks=[0, 0.05, 0.1, 0.15, 0.2],
+)
 ax.legend()
 book.figure(
     figure,
@@ -104,7 +117,9 @@ flagged and refitted once more.
 
 # %%
 sample = contaminated_sample("K2-cross", 0.2, 0, seed)
-flagged = run_stages(Replicates(sample.data, 2, 8, book.rng("window")), 100).flagged
+flagged = run_stages(
+    Replicates(sample.data, 2, 8, book.rng("window")), 100
+).flagged
 fit = ClusterwiseRegression(2, method="adaptive").fit(sample.X, sample.y)
 book.glue(
     planted=sample.outliers.mean(),

@@ -21,9 +21,11 @@ N_DATASETS, _TRIAL_STARTS = 40, 10
 
 def _matched(starts: Callable[[int], Fit], budget: float) -> tuple[Fit, int, float]:
     """A multistart fit that costs about ``budget`` seconds, with its starts and its real cost."""
-    trial = timed(starts, _TRIAL_STARTS)[1]
-    count = max(1, round(_TRIAL_STARTS * budget / trial))
+    count = _TRIAL_STARTS
     fit, seconds = timed(starts, count)
+    for _ in range(2):  # a short trial is mostly overhead, so the count is corrected twice
+        count = max(1, round(count * budget / seconds))
+        fit, seconds = timed(starts, count)
     return fit, count, seconds
 
 

@@ -1,0 +1,241 @@
+"""Scaffolds: graphs on the rows, whose connected sets are the clusters that are allowed.
+
+No graph depends on the order of the rows. Each is built on the distinct points in lexicographic
+order, a tie goes to the earlier of those, and a copy of a point is joined to its first copy alone.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import Delaunay, KDTree, QhullError
+
+from eesp.jit import Flags, Floats, Ints, inlined, inner
+from eesp.validation import require_between, require_choice, require_count
+
+Graph = sparse.csr_array
+SCAFFOLDS = (
+    "mst",
+    "pruned-mst",
+    "knn",
+    "knn-mst",
+    "radius",
+    "gabriel",
+    "delaunay",
+    "path",
+    "complete",
+)
+MAX_EDGES = 30_000_000
+_MAX_DELAUNAY_DIMENSION = 6
+_PAIRS_PER_CALL = 20_000_000
+# Distances that differ by less than this share are tied.
+_TIE = 1e-12
+
+
+@inlined
+def _square_distance(points: Floats, i: int, j: int) -> float:
+    total = 0.0
+    for axis in range(points.shape[1]):
+        total += (points[i, axis] - points[j, axis]) ** 2
+    return total
+
+
+@inner
+def _grow_tree(
+    points: Floats, order: Ints, parents: Ints, reach: Floats, low: int, high: int
+) -> None:
+    """Steps ``low`` to ``high`` of Prim's algorithm. ``order`` starts with the points joined."""
+    for step in range(low, high):
+        last, nearest = order[step - 1], step
+        for place in range(step, len(order)):
+            i = order[place]
+            square = _square_distance(points, i, last)
+            if square < reach[i]:
+                reach[i], parents[i] = square, last
+            other = order[nearest]
+            if reach[i] < reach[other] or (reach[i] == reach[other] and i < other):
+                nearest = place
+        order[step], order[nearest] = order[nearest], order[step]
+
+
+def spanning_tree(points: Floats) -> tuple[Ints, Floats]:
+    """The edges of a minimum spanning tree, shortest first, and their lengths."""
+    n = len(points)
+    order, parents, reach = np.arange(n), np.zeros(n, np.int64), np.full(n, np.inf)
+    stride = 1 + _PAIRS_PER_CALL // points.size
+    for low in range(1, n, stride):
+        _grow_tree(points, order, parents, reach, low, min(low + stride, n))
+    children = 1 + reach[1:].argsort(kind="stable")
+    return np.column_stack([children, parents[children]]), np.sqrt(reach[children])
+
+
+def _require_few_edges(count: int) -> None:
+    if count > MAX_EDGES:
+        raise ValueError(f"That scaffold would have {count:,} edges; the limit is {MAX_EDGES:,}.")
+
+
+def ranked_neighbours(points: Floats, q: int) -> Ints:
+    """Each point's ``q`` nearest others, nearest first, shape (n, q)."""
+    n = len(points)
+    q = min(q, n - 1)
+    _require_few_edges(n * q)
+    tree, found = KDTree(points), np.empty((n, q), np.int64)
+    rows, reach = np.arange(n), q + 2
+    while len(rows):  # look further only where the last place is tied
+        distances, others = tree.query(points[rows], np.arange(1, min(reach, n) + 1))
+        ranked = np.take_along_axis(others, np.lexsort((others, distances)), axis=1)
+        found[rows] = ranked[:, 1 : q + 1]
+        rows, reach = rows[(distances[:, -1] == distances[:, q]) & (reach < n)], 2 * reach
+    return found
+
+
+def _neighbour_edges(points: Floats, q: int) -> Ints:
+    neighbours = ranked_neighbours(points, q)
+    return np.column_stack([np.arange(len(points)).repeat(neighbours.shape[1]), neighbours.ravel()])
+
+
+def _radius_edges(points: Floats, radius: float) -> Ints:
+    tree, radius = KDTree(points), radius * (1 + _TIE)
+    _require_few_edges(tree.count_neighbors(tree, radius) // 2)
+    return tree.query_pairs(radius, output_type="ndarray")
+
+
+@inner
+def _mark_gabriel(offsets: Floats, squares: Floats, joined: Flags) -> None:
+    """For others in order of distance from a point: is the ball between the two empty?"""
+    for j in range(1, len(offsets)):
+        joined[j] = True
+        for k in range(1, j):
+            product = 0.0
+            for axis in range(offsets.shape[1]):
+                product += offsets[j, axis] * offsets[k, axis]
+            if product > squares[k] * (1 + _TIE):
+                joined[j] = False
+                break
+
+
+def _gabriel_edges(points: Floats) -> Ints:
+    edges: list[tuple[int, int]] = []
+    for i, point in enumerate(points):
+        offsets, joined = points - point, np.zeros(len(points), dtype=bool)
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        order = squares.argsort()
+        _mark_gabriel(offsets[order], squares[order], joined)
+        edges.extend((i, j) for j in order[joined])
+    return np.array(edges, dtype=np.int64).reshape(-1, 2)
+
+
+def principal_coordinates(points: Floats) -> Floats:
+    """The points, turned to their principal axes, without the axes that hold only rounding."""
+    centred = points - np.median(points, axis=0)
+    centred -= centred.mean(axis=0)
+    _, spreads, axes = np.linalg.svd(centred, full_matrices=False)
+    varying = points[:, np.ptp(points, axis=0) > 0]
+    noise = 4 * np.finfo(float).eps * np.sqrt(varying.size) * np.abs(varying).max(initial=0)
+    return centred @ axes[: max(1, (spreads > noise).sum())].T
+
+
+def _path_edges(points: Floats) -> Ints:
+    order = principal_coordinates(points)[:, 0].argsort(kind="stable")
+    return np.column_stack([order[:-1], order[1:]])
+
+
+def _delaunay_edges(points: Floats) -> Ints:
+    flat = principal_coordinates(points)
+    dimension = flat.shape[1]
+    if dimension == 1:
+        return _path_edges(points)
+    if dimension > _MAX_DELAUNAY_DIMENSION:
+        raise ValueError(
+            f"The Delaunay scaffold takes up to {_MAX_DELAUNAY_DIMENSION} dimensions, and these "
+            f"points span {dimension}. Use scaffold='gabriel'."
+        )
+    beyond_precision = ValueError(
+        "The points' distances span too many orders of magnitude for a reliable Delaunay "
+        "triangulation. Use scaffold='gabriel'."
+    )
+    try:
+        mesh = Delaunay(flat / np.abs(flat).max())
+    except QhullError:
+        raise beyond_precision from None
+    # Qhull leaves out points that it cannot tell from a vertex. That is right only for copies.
+    dropped = mesh.coplanar[:, 0]
+    kept = np.setdiff1d(np.arange(len(flat)), dropped)
+    tree = KDTree(flat[kept])
+    gaps, twins = tree.query(flat[dropped])
+    if mesh.simplices.max() >= len(flat) or (
+        len(dropped) and gaps.max() > 1e-6 * np.median(tree.query(flat[kept], [2])[0])
+    ):
+        raise beyond_precision
+    sides = mesh.simplices[:, np.column_stack(np.triu_indices(dimension + 1, 1))].reshape(-1, 2)
+    return np.vstack([sides, np.column_stack([dropped, kept[twins]])])
+
+
+def from_edges(edges: Ints, n: int) -> Graph:
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    one_way = sparse.csr_array((np.ones(len(edges), dtype=bool), edges.T), shape=(n, n))
+    return (one_way + one_way.T).tocsr()
+
+
+def _from_matrix(matrix: Any, n: int) -> Graph:
+    matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
+    if matrix.shape != (n, n) or matrix.dtype.kind not in "biuf":
+        raise ValueError(
+            f"scaffold must be one of {', '.join(SCAFFOLDS)}, or a {n} by {n} adjacency matrix of "
+            f"numbers; got shape {matrix.shape}."
+        )
+    matrix = sparse.csr_array(matrix)
+    if not (matrix.data >= 0).all():
+        raise ValueError("The adjacency matrix has a negative or missing entry.")
+    return from_edges(np.column_stack(matrix.nonzero()), n)
+
+
+def build(
+    X: Floats, scaffold: Any, n_neighbors: int = 5, radius: Any = None, n_pieces: int = 2
+) -> Graph:
+    """The symmetric adjacency matrix of a named scaffold, or of the user's own matrix.
+
+    ``n_pieces`` is how many pieces "pruned-mst" leaves, by dropping its longest edges.
+    """
+    n = len(X)
+    if not isinstance(scaffold, str):
+        return _from_matrix(scaffold, n)
+    require_choice("scaffold", scaffold, SCAFFOLDS)
+    require_count("n_neighbors", n_neighbors)
+    if scaffold == "radius":
+        require_between("radius", radius, 0, np.inf)
+    if scaffold == "complete":
+        _require_few_edges(n * (n - 1) // 2)
+        return from_edges(np.column_stack(np.triu_indices(n, 1)), n)
+    points, first, inverse = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    edges = {
+        "mst": lambda: spanning_tree(points)[0],
+        "pruned-mst": lambda: spanning_tree(points)[0][: max(len(points) - n_pieces, 0)],
+        "knn": lambda: _neighbour_edges(points, n_neighbors),
+        "knn-mst": lambda: np.vstack(
+            [_neighbour_edges(points, n_neighbors), spanning_tree(points)[0]]
+        ),
+        "radius": lambda: _radius_edges(points, radius),
+        "gabriel": lambda: _gabriel_edges(points),
+        "delaunay": lambda: _delaunay_edges(points),
+        "path": lambda: _path_edges(points),
+    }[scaffold]()
+    copies = np.column_stack([np.arange(n), first[inverse.ravel()]])
+    return from_edges(np.vstack([first[edges], copies]), n)
+
+
+def n_components(graph: Graph) -> int:
+    return connected_components(graph, directed=False)[0]
+
+
+def pieces(graph: Graph, labels: Ints) -> Ints:
+    """The partition into the connected pieces of each cluster."""
+    edges = np.column_stack(graph.nonzero())
+    inside = from_edges(edges[labels[edges[:, 0]] == labels[edges[:, 1]]], len(labels))
+    return connected_components(inside, directed=False)[1].astype(np.int64)
+
+
+def admits(graph: Graph, labels: Ints) -> bool:
+    """Whether every cluster is connected in the graph."""
+    return bool(pieces(graph, labels).max() + 1 == len(np.unique(labels)))

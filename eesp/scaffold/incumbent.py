@@ -1,0 +1,75 @@
+"""The best k-means partition so far, which the exact searches share."""
+
+import math
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from eesp.jit import Floats, Ints, inner
+from eesp.scaffold.costs import centroids, sse
+
+
+@inner
+def _transfer(points: Floats, weights: Floats, labels: Ints, masses: Floats, means: Floats) -> int:
+    """One pass of Hartigan's method: move each point where that lowers the criterion most."""
+    moves = 0
+    for i in range(len(points)):
+        home, weight = labels[i], weights[i]
+        if masses[home] <= weight * (1 + 1e-9):
+            continue
+        choice, lowest = home, np.inf
+        for k in range(len(masses)):
+            square = 0.0
+            for axis in range(points.shape[1]):
+                square += (points[i, axis] - means[k, axis]) ** 2
+            square *= masses[k] / (masses[k] + (-weight if k == home else weight))
+            if square * (1 - 1e-12 if k == home else 1) < lowest:
+                choice, lowest = k, square * (1 - 1e-12 if k == home else 1)
+        if choice != home:
+            labels[i], moves = choice, moves + 1
+            for k, change in ((home, -weight), (choice, weight)):
+                masses[k] += change
+                for axis in range(points.shape[1]):
+                    means[k, axis] += (points[i, axis] - means[k, axis]) * change / masses[k]
+    return moves
+
+
+def nearest_centres(points: Floats, centres: Floats) -> Ints:
+    return cdist(points, centres, "sqeuclidean").argmin(axis=1)
+
+
+def improve(points: Floats, weights: Floats, n_clusters: int, labels: Ints) -> tuple[float, Ints]:
+    """A local optimum near ``labels``, with no empty cluster, and its criterion."""
+    labels = labels.astype(np.int64)
+    masses, means = (
+        np.bincount(labels, weights, n_clusters),
+        np.zeros((n_clusters, points.shape[1])),
+    )
+    means[: labels.max() + 1] = centroids(points, labels, weights)
+    for _ in range(100):
+        if not _transfer(points, weights, labels, masses, means):
+            break
+    return sse(points, labels, weights), labels
+
+
+class Incumbent:
+    """For distinct, weighted points. Partitions dearer than ``ceiling`` are of no interest."""
+
+    def __init__(
+        self, points: Floats, weights: Floats, n_clusters: int, ceiling: float = math.inf
+    ) -> None:
+        self.points, self.weights, self.n_clusters = points, weights, n_clusters
+        self.labels, self.value = np.zeros(len(points), np.int64), math.inf
+        self.lower_bound, self._ceiling = 0.0, ceiling
+
+    @property
+    def cutoff(self) -> float:
+        return min(self.value, self._ceiling)
+
+    def offer(self, labels: Ints) -> None:
+        value, labels = improve(self.points, self.weights, self.n_clusters, labels)
+        if value < self.value:
+            self.value, self.labels = value, labels
+
+    def raise_bound(self, bound: float) -> None:
+        self.lower_bound = max(self.lower_bound, bound)

@@ -1,0 +1,101 @@
+import shutil
+
+import nbformat
+import pytest
+
+from eesp.book import contents
+from eesp.book.building import Build
+from eesp.book.execution import ChapterError
+from eesp.resources import SOURCES
+
+CHAPTER = """# %% [markdown]
+# # {name}
+#
+# *Orujov, section {number}.*
+
+# %% tags=["parameters"]
+profile, seed, n_datasets = "paper", 1, None
+
+# %%
+import pandas as pd
+from eesp.book.chapter import Chapter
+
+book = Chapter(profile, seed, n_datasets)
+book.table(pd.DataFrame({{"seed": [seed]}}), "orujov_table0{number}", "The seed.")
+"""
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """A book of two chapters, built once."""
+    root = tmp_path_factory.mktemp("book")
+    (root / "book").mkdir()
+    (root / "notebooks").mkdir()
+    shutil.copy(SOURCES / "_config.yml", root)
+    (root / "book/references.bib").touch()
+    (root / "book/index.md").write_text("# Front\n\n```{include} papers.inc\n```\n")
+    (root / "_toc.yml").write_text("format: jb-book\nroot: index\nchapters: [file: one, file: two]")
+    for number, name in enumerate(("one", "two"), 1):
+        (root / f"notebooks/{name}.py").write_text(CHAPTER.format(name=name, number=number))
+    Build(root / "out", "quick", seed=5, sources=root).run()
+    return root
+
+
+@pytest.fixture
+def root(built, tmp_path):
+    return shutil.copytree(built, tmp_path / "copy")
+
+
+def snapshot(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_a_build_writes_tables_pages_and_clean_notebooks(built):
+    assert (built / "out/tables/orujov_table02.csv").read_text() == "seed\n5\n"
+    pages = {name: (built / f"out/html/{name}.html").read_text() for name in ("index", "one")}
+    assert all("Quick profile" in page for page in pages.values())
+    assert 'href="two.html#orujov-table02"' in pages["index"]
+    text = (built / "out/executed/one.ipynb").read_text()
+    assert "/tmp" not in text and "start_time" not in text
+    assert "seed = 5" in nbformat.reads(text, 4).cells[1].source
+
+
+def test_only_executes_one_chapter_and_keeps_the_rest(root):
+    Build(root / "out", "quick", seed=7, only=["two"], sources=root).run()
+    seeds = [file.read_text().split()[1] for file in sorted((root / "out/tables").iterdir())]
+    assert seeds == ["5", "7"]
+
+
+@pytest.mark.parametrize(
+    ("code", "message"), [("1 / 0", "ZeroDivisionError"), ("import os; os._exit(1)", "died")]
+)
+def test_a_failing_chapter_is_named_and_the_last_book_is_kept(root, code, message):
+    with (root / "notebooks/one.py").open("a") as file:
+        file.write("import time; time.sleep(3600)\n")
+    with (root / "notebooks/two.py").open("a") as file:
+        file.write(code)
+    before = snapshot(root / "out")
+    with pytest.raises(ChapterError, match=f"(?s)Chapter two failed.*{message}"):
+        Build(root / "out", jobs=2, sources=root).run()
+    assert snapshot(root / "out") == before
+
+
+def test_a_folder_with_other_peoples_files_is_refused(tmp_path):
+    (tmp_path / "figures").mkdir()
+    with pytest.raises(ValueError, match="holds figures, which a build would replace"):
+        Build(tmp_path).run()
+
+
+@pytest.mark.parametrize("name", ["real_data", "orujov/real_data", "notebooks/orujov/real_data.py"])
+def test_a_chapter_is_found_by_name_or_path(name):
+    assert contents.find(name, contents.chapters()) == ["orujov/real_data"]
+
+
+def test_a_mistyped_chapter_gets_suggestions():
+    with pytest.raises(ValueError, match=r"not a chapter.*orujov/real_data"):
+        contents.find("orujov/reel_data", contents.chapters())
+
+
+def test_every_notebook_is_in_the_contents():
+    files = {contents.source_of(name) for name in contents.chapters()}
+    assert files == set((SOURCES / "notebooks").rglob("*.py"))

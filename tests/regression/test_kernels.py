@@ -1,0 +1,107 @@
+import itertools
+
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import generators, point_sets
+
+from eesp.regression import em, ensemble, trimming
+from eesp.regression.alternation import converge, kth_smallest
+from eesp.regression.groups import criterion, nearest, stack
+from eesp.regression.replicates import Replicates, align
+
+
+@st.composite
+def problems(draw):
+    """Kernel data, the same as design and response, and some surfaces. Some span several blocks."""
+    rng, n = draw(generators), draw(st.sampled_from([25, 60, 511, 1100]))
+    p, n_groups = draw(st.integers(0, 3)), draw(st.integers(1, 3))
+    data = stack(rng.normal(size=(n, p)), 2 * rng.normal(size=n))
+    return data, data[:-1].T, data[-1], rng.normal(size=(n_groups, p + 1))
+
+
+@given(point_sets(st.sampled_from([3, 9, 40, 700]), st.integers(1, 4)), generators)
+def test_criterion_is_right_for_rank_deficient_groups(points, rng):
+    data, labels = stack(points[:, :-1], points[:, -1]), rng.integers(3, size=len(points))
+    expected = naive.criterion(data[:-1].T, data[-1], labels)
+    assert criterion(data, labels) == pytest.approx(expected, rel=1e-8, abs=1e-12)
+
+
+def test_criterion_survives_groups_that_are_far_apart(rng):
+    x, y, labels = rng.normal(size=(50, 1)), rng.normal(size=50), np.arange(50) % 2
+    far = criterion(stack(x, y + 1e8 * labels), labels)
+    assert far == pytest.approx(criterion(stack(x, y), labels), rel=1e-6)
+
+
+@given(point_sets(st.integers(1, 50), st.just(1)), st.floats(0, 1))
+def test_order_statistics(points, level):
+    values = np.abs(points[:, 0])
+    rank = int(level * (len(values) - 1))
+    assert kth_smallest(values, rank + 1) == np.sort(values)[rank]
+    assert trimming.median(values) == pytest.approx(np.median(values))
+
+
+@given(problems())
+def test_nearest_surface_and_flags(problem):
+    data, design, y, theta = problem
+    squares = naive.squared_residuals(design, y, theta)
+    assert np.array_equal(nearest(data, theta)[0], squares.argmin(axis=1))
+    assert np.allclose(nearest(data, theta)[1], squares.min(axis=1))
+    assert np.array_equal(trimming.flag(data, theta)[1], naive.flags(design, y, theta))
+
+
+@given(problems(), st.sampled_from([1.0, 0.75]))
+def test_alternation_and_concentration(problem, share):
+    data, design, y, theta = problem
+    kept = int(share * len(y))
+    assert converge(data, theta, kept)[1] == pytest.approx(
+        naive.alternate(design, y, theta, kept)[1]
+    )
+
+
+@given(problems(), generators)
+def test_em_step(problem, rng):
+    data, design, y, theta = problem
+    memberships = np.ascontiguousarray(rng.dirichlet(np.ones(len(theta)), len(y)).T)
+    expected, updated = naive.em_step(design, y, memberships)
+    assert em._iterate(data, memberships, 0.0, 1)[0] == pytest.approx(expected)
+    assert np.allclose(memberships, updated)
+
+
+@given(problems(), generators)
+def test_tally_selection_and_alignment(problem, rng):
+    data, design, y, theta = problem
+    thetas, weights = rng.normal(size=(5, *theta.shape)), rng.random(5)
+    ballots = np.array([naive.squared_residuals(design, y, t).argmin(axis=1) for t in thetas])
+    votes = [weights @ (ballots == k) for k in range(len(theta))]
+    assert np.allclose(ensemble.tally(data, thetas, weights), votes)
+    criteria = [naive.criterion(design, y, labels) for labels in ballots]
+    assert np.allclose(ensemble.plug_in_criteria(data, thetas), criteria)
+    for replicate, aligned in zip(thetas, align(thetas, theta), strict=True):
+        best = min(itertools.permutations(replicate), key=lambda p: ((p - theta) ** 2).sum())
+        assert np.array_equal(aligned, best)
+
+
+def test_replicates_are_the_admissible_optima_of_their_subsamples(rng):
+    data = stack(rng.normal(size=(7, 1)), rng.normal(size=7))
+    design, y, expected = data[:-1].T, data[-1], set()
+    for subsample in itertools.combinations(range(7), 6):
+        pairs = (p for p in naive.partitions(list(subsample)) if len(p) == 2)
+        best = min(pairs, key=lambda p: sum(naive.rss(design[b], y[b]) for b in p))
+        if min(map(len, best)) >= 3:
+            expected.add(round(sum(naive.least_squares(design[b], y[b]).sum() for b in best), 8))
+    drawn = Replicates(data, 2, 6, rng).draw(200)
+    assert {round(theta.sum(), 8) for theta in drawn} == expected
+
+
+def test_further_passes_never_raise_the_criterion(rng):
+    data = stack(rng.normal(size=(80, 1)), rng.normal(size=80))
+
+    def run(passes):
+        replicates = Replicates(data, 2, 8, np.random.default_rng(1))
+        return criterion(data, ensemble.ensemble(replicates, 10, "vote", max_passes=passes).labels)
+
+    values = [run(passes) for passes in (1, 2, 3, 10)]
+    assert values == sorted(values, reverse=True)

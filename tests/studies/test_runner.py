@@ -1,0 +1,114 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+import eesp
+from eesp.studies import runner
+from eesp.studies.orujov.contamination import window_dataset
+from eesp.studies.orujov.location import subsamples
+from eesp.studies.runner import Cell, Runner
+
+CELLS = [Cell({"share": 0.5, "gap": 4.0, "m": m}, 3) for m in (4, 5, 6)]
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The arguments of each batch that is really computed."""
+    batches, compute = [], runner._compute
+
+    def spy(unit, digest, index, batch):
+        batches.append(batch.arguments)
+        return compute(unit, digest, index, batch)
+
+    monkeypatch.setattr(runner, "_compute", spy)
+    return batches
+
+
+def test_results_do_not_depend_on_workers_or_order():
+    backwards = Runner(jobs=3).run(subsamples, CELLS[::-1])
+    in_order = backwards.sort_values(["m", "replication"], ignore_index=True)
+    assert_frame_equal(Runner(jobs=1).run(subsamples, CELLS), in_order, check_exact=True)
+
+
+def test_a_stopped_run_resumes_with_the_same_results(tmp_path, computed):
+    Runner(cache=tmp_path).run(subsamples, CELLS[:2])
+    computed.clear()
+    resumed = Runner(cache=tmp_path).run(subsamples, CELLS)
+    assert computed == [CELLS[2].arguments]
+    assert_frame_equal(resumed, Runner().run(subsamples, CELLS), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:90] + b"xx" + b[92:]]
+)
+def test_a_damaged_entry_is_recomputed(tmp_path, computed, damage):
+    first = Runner(cache=tmp_path).run(subsamples, CELLS)
+    file = next(tmp_path.rglob("*.gz"))
+    file.write_bytes(damage(file.read_bytes()))
+    assert_frame_equal(Runner(cache=tmp_path).run(subsamples, CELLS), first, check_exact=True)
+    assert len(computed) == len(CELLS) + 1
+
+
+def test_another_seed_is_not_served_from_the_cache(tmp_path):
+    first, second = (Runner(seed=seed, cache=tmp_path).run(subsamples, CELLS) for seed in (1, 2))
+    assert (first["upper_mean"] != second["upper_mean"]).all()
+
+
+def test_an_edit_to_a_distant_callee_changes_the_key(tmp_path):
+    shutil.copytree(Path(eesp.__file__).parent, tmp_path / "eesp")
+    script = (
+        "from eesp.fingerprint import code_digest as d;"
+        "print(d('eesp.studies.orujov.contamination'), d('eesp.regression.groups'), d('eesp.seeds'))"
+    )
+
+    def digests():
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split()
+
+    before = digests()
+    with (tmp_path / "eesp/regression/leastsquares.py").open("a") as file:
+        file.write("BLOCK = 256\n")
+    assert [a != b for a, b in zip(before, digests(), strict=True)] == [True, True, False]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(monkeypatch):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
+    local += ["--dashboard-address", "127.0.0.1:0"]
+    cells = [Cell({"epsilon": 0.1 + i / 100}, 10) for i in range(12)]
+    expected = Runner().run(window_dataset, cells)
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *local]
+            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", str(port))
+        workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        monkeypatch.setattr(runner, "_PATIENCE", 60)
+        with runner.connect(address) as client:
+            client.wait_for_workers(2, timeout=60)
+            assert os.getpid() not in client.run(os.getpid).values()
+        killed = threading.Event()
+
+        def kill_after_the_first(results, *_, **__):
+            for result in results:
+                workers[0].kill()
+                killed.set()
+                yield result
+
+        monkeypatch.setattr(runner, "tqdm", kill_after_the_first)
+        found = Runner(scheduler=address).run(window_dataset, cells)
+    assert killed.is_set()
+    assert_frame_equal(found, expected, check_exact=True)
