@@ -1,5 +1,6 @@
 """Slow, obvious references. Nothing here imports eesp."""
 
+import functools
 import itertools
 import math
 
@@ -96,3 +97,96 @@ def least_sse_on_a_line(values, n_runs):
             for stop in range(1, n + 1)
         ]
     return best[n]
+
+
+def is_connected(adjacency, block):
+    reached = {block[0]}
+    for _ in block:
+        reached |= {j for i in reached for j in block if adjacency[i, j]}
+    return len(reached) == len(block)
+
+
+def admitted_partitions(adjacency, items, k=None):
+    return [
+        partition
+        for partition in partitions(list(items))
+        if k in (None, len(partition)) and all(is_connected(adjacency, b) for b in partition)
+    ]
+
+
+def total_sse(X, partition):
+    return sum(sse(X[block]) for block in partition)
+
+
+def least_sse(X, k):
+    """By the recurrence over all subsets, for up to a dozen points."""
+
+    @functools.cache
+    def best(items, k):
+        if k == 1:
+            return sse(X[list(items)])
+        rests = (
+            c for size in range(k - 1, len(items)) for c in itertools.combinations(items[1:], size)
+        )
+        return min(best(tuple(i for i in items if i not in r), 1) + best(r, k - 1) for r in rests)
+
+    return best(tuple(range(len(X))), k)
+
+
+def support(adjacency, k):
+    """Connected sets, states, transitions and partitions of the basic recurrence."""
+    items = range(len(adjacency))
+    subsets = (c for size in items for c in itertools.combinations(items, size + 1))
+    feasible, transitions = admitted_partitions(adjacency, items, k), set()
+    for partition in feasible:
+        blocks = sorted(partition)
+        for j in range(k - 1):
+            transitions.add((frozenset(itertools.chain(*blocks[j:])), k - j, tuple(blocks[j])))
+    states = {transition[:2] for transition in transitions}
+    n_blocks = sum(is_connected(adjacency, block) for block in subsets)
+    return n_blocks, len(states), len(transitions), len(feasible)
+
+
+def square_distances(X):
+    return ((X[:, None] - X) ** 2).sum(axis=2)
+
+
+def spanning_tree_length(X):
+    squares, piece, total = square_distances(X), list(range(len(X))), 0.0
+    for i, j in sorted(itertools.combinations(range(len(X)), 2), key=lambda pair: squares[pair]):
+        if piece[i] != piece[j]:
+            total += math.sqrt(squares[i, j])
+            piece = [piece[i] if p == piece[j] else p for p in piece]
+    return total
+
+
+def log_marginal(X, mean, kappa, dof, scale):
+    """Of a Gaussian sample under a normal-inverse-Wishart prior, in closed form."""
+    (n, d), centre = X.shape, X.mean(axis=0)
+    posterior = scale + (X - centre).T @ (X - centre)
+    posterior += kappa * n / (kappa + n) * np.outer(centre - mean, centre - mean)
+    gammas = sum(math.lgamma((dof + n - j) / 2) - math.lgamma((dof - j) / 2) for j in range(d))
+    determinants = dof * np.linalg.slogdet(scale)[1] - (dof + n) * np.linalg.slogdet(posterior)[1]
+    return (
+        gammas + (determinants + d * math.log(kappa / (kappa + n)) - n * d * math.log(math.pi)) / 2
+    )
+
+
+def rising(x, m):
+    return math.prod(x + j for j in range(m))
+
+
+def finite_prior(sizes, n_components, gamma):
+    weight = math.perm(n_components, len(sizes)) * math.prod(rising(gamma, m) for m in sizes)
+    return weight / rising(n_components * gamma, sum(sizes))
+
+
+def dirichlet_prior(sizes, alpha):
+    return math.prod(alpha * math.factorial(m - 1) for m in sizes) / rising(alpha, sum(sizes))
+
+
+def nggp_joint(u, sizes, a, sigma, tau):
+    n, k = sum(sizes), len(sizes)
+    density = a**k * (u / (u + tau)) ** n * (u + tau) ** (sigma * k) / u / math.gamma(n)
+    density *= math.exp(-a / sigma * ((u + tau) ** sigma - tau**sigma))
+    return density * math.prod(rising(1 - sigma, m - 1) for m in sizes)

@@ -24,3 +24,11 @@ def point_sets(draw, sizes, dimensions):
     if kind == "uneven":
         return points * 10.0 ** rng.integers(-1, 3, size=(n, 1))
     return points
+
+
+@st.composite
+def graph_problems(draw, sizes):
+    """Points, and an adjacency matrix that has nothing to do with them."""
+    X, rng = draw(point_sets(sizes, st.integers(1, 3))), draw(generators)
+    upper = np.triu(rng.random((len(X), len(X))) < draw(st.sampled_from([0.2, 0.4, 0.7, 1])), 1)
+    return X, upper | upper.T

@@ -50,7 +50,8 @@ def branch(neighbours: Ints, remaining: Ints, nodes: Ints, top: int) -> bool:
     """Replace the top node by its two children. False if it has none, and so is a block."""
     node, child = nodes[top], nodes[top + 1]
     for w in range(len(remaining)):
-        if frontier := node[NEAR, w] & remaining[w] & ~(node[BLOCK, w] | node[REFUSED, w]):
+        frontier = node[NEAR, w] & remaining[w] & ~(node[BLOCK, w] | node[REFUSED, w])
+        if frontier:
             i = 64 * w + bitsets.lowest_bit(frontier)
             copy(node[BLOCK], child[BLOCK])
             copy(node[REFUSED], child[REFUSED])

@@ -147,6 +147,19 @@ def _bound(
 
 
 @inner
+def _shrink(stack: _Stack, top: int, slack: float) -> None:
+    """A centre cannot stray so far from its settled points that this alone uses up the slack."""
+    lows, highs, settled = stack.lows[top], stack.highs[top], stack.settled[top]
+    for k in range(len(lows)):
+        for axis in range(lows.shape[1]):
+            mean = settled[k, _MEAN + axis]
+            gap = max(lows[k, axis] - mean, mean - highs[k, axis], 0.0)
+            reach = math.sqrt(gap * gap + slack / settled[k, _MASS])
+            lows[k, axis] = min(max(lows[k, axis], mean - reach), highs[k, axis])
+            highs[k, axis] = max(min(highs[k, axis], mean + reach), lows[k, axis])
+
+
+@inner
 def _halve(stack: _Stack, top: int) -> int:
     """Split the widest side; returns the new top. Centres are kept in order of first coordinate."""
     lows, highs, (n_clusters, d) = stack.lows, stack.highs, stack.lows.shape[1:]
@@ -196,6 +209,7 @@ def _advance(
             return top - 1, _IMPROVED
         else:
             stack.bounds[top] = max(stack.bounds[top], bound)
+            _shrink(stack, top, cutoff - bound)
             top = _halve(stack, top)
     return top, _PAUSED
 
@@ -229,7 +243,7 @@ def search(incumbent: Incumbent) -> Iterator[None]:
             stack = _Stack(*map(_doubled, stack[:5]), *stack[5:])  # type: ignore[call-arg]
         elif outcome == _NEEDS_ROOM:
             stack = stack._replace(pool=_doubled(stack.pool))
+        incumbent.raise_bound(stack.bounds[: top + 1].min(initial=incumbent.cutoff))
         if top < 0:
             return
-        incumbent.raise_bound(min(stack.bounds[: top + 1].min(), incumbent.cutoff))
         yield

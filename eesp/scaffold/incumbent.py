@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from eesp.jit import Floats, Ints, inner
 from eesp.scaffold.costs import centroids, sse
+from eesp.search import RELATIVE_TOLERANCE
 
 
 @inner
@@ -66,10 +67,14 @@ class Incumbent:
     def cutoff(self) -> float:
         return min(self.value, self._ceiling)
 
+    @property
+    def is_certified(self) -> bool:
+        return bool(self.lower_bound >= self.cutoff * (1 - RELATIVE_TOLERANCE))
+
     def offer(self, labels: Ints) -> None:
         value, labels = improve(self.points, self.weights, self.n_clusters, labels)
         if value < self.value:
             self.value, self.labels = value, labels
 
     def raise_bound(self, bound: float) -> None:
-        self.lower_bound = max(self.lower_bound, bound)
+        self.lower_bound = max(self.lower_bound, float(bound))

@@ -60,8 +60,8 @@ def store(memo: Memo, words: Ints, k: int, result: Floats) -> None:
 @inner
 def _transfer(old: Memo, new: Memo) -> None:
     for slot in range(len(old.keys)):
-        if k := old.keys[slot, -1]:
-            store(new, old.keys[slot, :-1], k - 1, old.results[slot])
+        if old.keys[slot, -1]:
+            store(new, old.keys[slot, :-1], old.keys[slot, -1] - 1, old.results[slot])
 
 
 def with_room(memo: Memo, most_slots: int) -> Memo:

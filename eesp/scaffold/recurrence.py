@@ -54,6 +54,14 @@ class Result(NamedTuple):
 
 
 @inner
+def _price(cost: Cost, table: Memo, words: Ints, members: Ints, result: Floats) -> None:
+    block = members[: bitsets.list_members(words, members)]
+    result[VALUE], result[COUNT] = block_cost(cost, block), 1.0
+    result[LEVEL] = block_level(cost, block)
+    memo.store(table, words, np.int64(1), result)
+
+
+@inlined
 def _recall(cost: Cost, table: Memo, words: Ints, k: int, members: Ints, result: Floats) -> bool:
     """Fill ``result`` if that needs no search."""
     slot = memo.find(table, words, k)
@@ -63,10 +71,7 @@ def _recall(cost: Cost, table: Memo, words: Ints, k: int, members: Ints, result:
     elif bitsets.first(words) < 0:
         result[VALUE], result[COUNT], result[LEVEL] = 0.0, 1.0, 0.0
     elif k == 1:
-        block = members[: bitsets.list_members(words, members)]
-        result[VALUE], result[COUNT] = block_cost(cost, block), 1.0
-        result[LEVEL] = block_level(cost, block)
-        memo.store(table, words, k, result)
+        _price(cost, table, words, members, result)
     else:
         return False
     return True
@@ -113,9 +118,13 @@ def _try_node(search: _Search, cost: Cost, table: Memo, depth: int) -> bool:
     frame, whole = search.frames[depth], search.sets[depth, _WHOLE]
     node = search.nodes[frame[_TOP]]
     alive = blocks.is_feasible(search.neighbours, whole, frame[_K], node, search.spare)
-    if alive and search.prune:  # a sum of squares only grows with its block
-        _recall(cost, table, node[BLOCK], 1, search.members, search.part[depth])
-        alive = search.part[depth, VALUE] <= search.best[depth, VALUE] * (1 + RELATIVE_TOLERANCE)
+    # A sum of squares only grows with its block. With two blocks, the refused begin the other.
+    n_known, least = (2 if frame[_K] == 2 else 1) * search.prune, 0.0
+    for known in range(n_known):
+        if alive:
+            _recall(cost, table, node[known], np.int64(1), search.members, search.part[depth])
+            least += search.part[depth, VALUE]
+            alive = least <= search.best[depth, VALUE] * (1 + RELATIVE_TOLERANCE)
     if alive and blocks.branch(search.neighbours, whole, search.nodes, frame[_TOP]):
         frame[_TOP] += 1
         return False

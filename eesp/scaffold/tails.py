@@ -84,12 +84,12 @@ def _descend(
     return _descend_in(points, weights, tree, depth, best, points.shape[1])
 
 
-def _farthest_first(points: Floats, most: int) -> Ints:
+def _farthest_first(points: Floats) -> Ints:
     """Spread-out points first, since wrong labels for them cost most."""
     reach = ((points - points.mean(axis=0)) ** 2).sum(axis=1)
     order = [reach.argmax()]
     reach[:] = np.inf
-    for _ in range(min(most, len(points)) - 1):
+    for _ in range(len(points) - 1):
         reach = np.minimum(reach, ((points - points[order[-1]]) ** 2).sum(axis=1))
         reach[order[-1]] = -1.0
         order.append(reach.argmax())
@@ -98,7 +98,7 @@ def _farthest_first(points: Floats, most: int) -> Ints:
 
 def search(incumbent: Incumbent) -> Iterator[None]:
     """Pauses after each slice of work, and ends when the incumbent is certified."""
-    K, order = incumbent.n_clusters, _farthest_first(incumbent.points, len(incumbent.points))
+    K, order = incumbent.n_clusters, _farthest_first(incumbent.points)
     points, weights = incumbent.points[order], incumbent.weights[order]
     n, d = points.shape
     labels, best_labels = np.zeros(n, np.int64), np.zeros(n, np.int64)
@@ -121,6 +121,6 @@ def search(incumbent: Incumbent) -> Iterator[None]:
                 yield
         tails[first] = best * (1 - RELATIVE_TOLERANCE)
         incumbent.raise_bound(best)
-        if best >= incumbent.cutoff:
+        if incumbent.is_certified:
             return
     incumbent.offer(best_labels[order.argsort()])

@@ -102,7 +102,8 @@ def _search(
         if heads[block] == low:  # a root has no edge to cut
             continue
         mass, mean = cuts.masses[level, block], cuts.means[level, block]
-        gains = cuts.gains[: forest.ends[heads[block]] - low if last else 1]
+        width = forest.ends[heads[block]] - low if last else 1
+        gains = cuts.gains[:width]
         most = _fill_gains(forest, mass, mean, low, gains)
         work += (len(gains) + 20) * (d + 2)
         if last:
@@ -111,7 +112,8 @@ def _search(
             for i in range(n_screened):
                 if gains[i] >= needed and best > 0.0:
                     heads[level], work = low + i, work + 10 * n * d
-                    if (value := _direct_value(forest, cuts)) < best:
+                    value = _direct_value(forest, cuts)
+                    if value < best:
                         best = value
                         for b in range(len(heads)):
                             cuts.best_heads[b] = heads[b]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from eesp.jit import Floats
-from eesp.scaffold import boxes, tails
+from eesp.scaffold import boxes, prices, tails
 from eesp.scaffold.costs import centroids, sse
 from eesp.scaffold.graphs import principal_coordinates
 from eesp.scaffold.incumbent import Incumbent, improve, nearest_centres
@@ -16,8 +16,8 @@ from eesp.search import Deadline, Solution
 from eesp.segmentation import segment
 
 _N_STARTS, _ROWS_FOR_STARTS = 20, 4000
-_MOST_FOR_TAILS = 5000
-_FEWEST_FOR_BOXES = 25
+_ONLY_TAILS, _ONLY_BOXES = 20, 2500
+_HEAD_START, _HEAD_START_SHARE = 300, 10
 # Of a time limit, the share kept back to improve the lower bound of an unfinished search.
 _FOR_THE_BOUND = 0.1
 
@@ -38,26 +38,36 @@ def _start(incumbent: Incumbent, rng: Generator, deadline: Deadline) -> None:
     incumbent.offer(nearest_centres(incumbent.points, centroids(points, labels, weights)))
 
 
-def _searches(incumbent: Incumbent) -> list[Iterator[None]]:
-    """The searches to take in turn. Boxes are exponential in the centres' coordinates, and tails
-    in the points that lie between clusters."""
+def _turns(incumbent: Incumbent) -> Iterator[None]:
+    """Slices of the searches that may suit, the likeliest first and for longest.
+
+    Boxes are exponential in the centres' coordinates, prices in those of one centre, and tails in
+    the points that lie between clusters.
+    """
     (n, d), K = incumbent.points.shape, incumbent.n_clusters
-    if n < _FEWEST_FOR_BOXES:
-        return [tails.search(incumbent)]
-    if n > _MOST_FOR_TAILS or K * d <= 6:
-        return [boxes.search(incumbent)]
-    return [tails.search(incumbent), boxes.search(incumbent)]
+    if n <= _ONLY_TAILS:
+        order = [tails]
+    elif n > _ONLY_BOXES or (K * d <= 6 and n > 500):
+        order = [boxes]
+    else:
+        order = [prices, tails, boxes]
+    searches = [module.search(incumbent) for module in order]
+    yield from itertools.islice(searches[0], _HEAD_START)
+    slices = [searches[0]] * _HEAD_START_SHARE + searches[1:]
+    while slices:
+        for search in slices:
+            if next(search, True):
+                slices = [other for other in slices if other is not search]
+            yield
 
 
 def _certify(incumbent: Incumbent, rng: Generator, deadline: Deadline) -> bool:
     _start(incumbent, rng, deadline)
-    for search in itertools.cycle(_searches(incumbent)):
-        if next(search, True):
-            return True
+    for _ in _turns(incumbent):
         deadline.report(f"best {incumbent.value:.8g}, lower bound {incumbent.lower_bound:.8g}")
-        if deadline.passed:
+        if incumbent.is_certified or deadline.passed:
             break
-    return False
+    return incumbent.is_certified
 
 
 def _bound_by_parts(incumbent: Incumbent, rng: Generator, deadline: Deadline) -> None:

@@ -85,7 +85,8 @@ def test_tally_selection_and_alignment(problem, rng):
 
 
 def test_replicates_are_the_admissible_optima_of_their_subsamples(rng):
-    data = stack(rng.normal(size=(7, 1)), rng.normal(size=7))
+    x = rng.normal(size=(7, 1))
+    data = stack(x, x[:, 0] + 9 * (np.arange(7) % 2) + rng.normal(size=7))
     design, y, expected = data[:-1].T, data[-1], set()
     for subsample in itertools.combinations(range(7), 6):
         pairs = (p for p in naive.partitions(list(subsample)) if len(p) == 2)

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import eesp
 from eesp.studies import runner
-from eesp.studies.orujov.contamination import window_dataset
+from eesp.studies.orujov.contamination import contaminated_dataset
 from eesp.studies.orujov.location import subsamples
 from eesp.studies.runner import Cell, Runner
 
@@ -84,8 +84,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(monkeypatch):
         port = probe.getsockname()[1]
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0"]
-    cells = [Cell({"epsilon": 0.1 + i / 100}, 10) for i in range(12)]
-    expected = Runner().run(window_dataset, cells)
+    cells = [Cell({"design": "K2-cross", "epsilon": i / 100}, 10) for i in range(12)]
+    expected = Runner().run(contaminated_dataset, cells)
     with ExitStack() as stack:
 
         def start(*arguments):
@@ -109,6 +109,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(monkeypatch):
                 yield result
 
         monkeypatch.setattr(runner, "tqdm", kill_after_the_first)
-        found = Runner(scheduler=address).run(window_dataset, cells)
+        found = Runner(scheduler=address).run(contaminated_dataset, cells)
     assert killed.is_set()
     assert_frame_equal(found, expected, check_exact=True)

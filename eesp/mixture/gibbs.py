@@ -1,0 +1,117 @@
+"""The state of a chain, and the collapsed Gibbs update of one point."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from eesp import wishart
+from eesp.jit import Floats, Ints, inlined, inner
+from eesp.mixture.priors import Factors, log_opening
+from eesp.wishart import Whitened
+
+N_CLUSTERS, SPLITS_TRIED, SPLITS_MADE, MERGES_TRIED, MERGES_MADE = range(5)
+
+
+class Chain(NamedTuple):
+    """A label is an index of ``clusters``. The labels in use come first in ``slots``."""
+
+    labels: Ints
+    clusters: Floats
+    slots: Ints
+    counts: Ints
+    auxiliary: Floats  # of length one: log u
+    weights: Floats  # the rest is scratch
+    row: Floats
+
+
+def start(model: Whitened, labels: Ints) -> Chain:
+    n, d = model.points.shape
+    labels, counts = np.unique(labels, return_inverse=True)[1], np.zeros(5, np.int64)
+    counts[N_CLUSTERS], clusters = labels.max() + 1, np.zeros((n + 1, d + 1, d + 1))
+    chain = Chain(
+        labels, clusters, np.arange(n + 1), counts, np.zeros(1), np.empty(n + 1), np.empty(d)
+    )
+    rebuild(model, chain)
+    return chain
+
+
+@inner
+def rebuild(model: Whitened, chain: Chain) -> float:
+    """Recompute every cluster from its points, so that no rounding builds up.
+
+    Returns the log marginal likelihood.
+    """
+    for k in range(chain.counts[N_CLUSTERS]):
+        wishart.empty(chain.clusters[chain.slots[k]])
+    total = 0.0
+    for i in range(len(chain.labels)):
+        if chain.labels[i] >= 0:
+            total += wishart.absorb(model, chain.clusters[chain.labels[i]], i, chain.row)
+    return total
+
+
+@inner
+def close(chain: Chain, label: int) -> None:
+    slots, last = chain.slots, chain.counts[N_CLUSTERS] - 1
+    for k in range(last):
+        if slots[k] == label:
+            slots[k], slots[last] = slots[last], label
+    chain.counts[N_CLUSTERS] = last
+
+
+@inlined
+def withdraw(model: Whitened, prior: Factors, chain: Chain, i: int) -> int:
+    """Take point ``i`` out, and put the log weight of each cluster, then of a new one, in ``weights``.
+
+    Returns the heaviest.
+    """
+    label, d = chain.labels[i], len(chain.row)
+    chain.labels[i] = -1
+    if chain.clusters[label, d, d] == 1.0:
+        close(chain, label)
+    elif not wishart.move(model, chain.clusters[label], i, -1.0, chain.row):
+        rebuild(model, chain)
+    n_clusters, heaviest = chain.counts[N_CLUSTERS], 0
+    wishart.empty(chain.clusters[chain.slots[n_clusters]])
+    for k in range(n_clusters + 1):
+        cluster = chain.clusters[chain.slots[k]]
+        size = int(cluster[d, d])
+        weight = prior.log_sizes[size + 1] - prior.log_sizes[size]
+        if size == 0:
+            weight += log_opening(prior, n_clusters, chain.auxiliary[0])
+        chain.weights[k] = weight + wishart.log_predictive(model, cluster, i, chain.row)
+        heaviest = k if chain.weights[k] > chain.weights[heaviest] else heaviest
+    return heaviest
+
+
+@inner
+def scan(model: Whitened, prior: Factors, chain: Chain, greedy: bool, rng: Generator) -> None:
+    """Redraw each point's cluster in turn or, if ``greedy``, take the most probable."""
+    weights = chain.weights
+    for i in range(len(chain.labels)):
+        choice = withdraw(model, prior, chain, i)
+        n_clusters = chain.counts[N_CLUSTERS]
+        if not greedy:
+            top, total = weights[choice], 0.0
+            for k in range(n_clusters + 1):
+                total += math.exp(weights[k] - top)
+                weights[k] = total
+            level, choice = total * rng.random(), 0
+            while weights[choice] <= level:
+                choice += 1
+        chain.counts[N_CLUSTERS] += choice == n_clusters
+        chain.labels[i] = chain.slots[choice]
+        wishart.move(model, chain.clusters[chain.labels[i]], i, 1.0, chain.row)
+
+
+def map_dp(model: Whitened, prior: Factors, labels: Ints) -> Ints:
+    """Coordinate ascent on the collapsed posterior, from a partition."""
+    chain, unused = start(model, labels), np.random.default_rng(0)
+    for _ in range(100):
+        before = chain.labels.copy()
+        scan(model, prior, chain, True, unused)
+        if (chain.labels == before).all():
+            break
+    return np.unique(chain.labels, return_inverse=True)[1]

@@ -1,0 +1,112 @@
+"""Priors on partitions. Each is a factor for every cluster's size and one for opening a cluster."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import gammaln
+
+from eesp.jit import Floats, inlined, inner
+from eesp.validation import require_between, require_count, require_number
+
+MAX_EVALUATIONS = 1000
+
+
+class Factors(NamedTuple):
+    log_sizes: Floats  # [m]: the log factor of a cluster of m points; 0 for none
+    most: float  # clusters; infinite unless the mixture is finite
+    log_mass: float
+    sigma: float  # 0 unless there is an auxiliary variable
+    log_tau: float
+
+
+def _log_rising(start: float, steps: Floats) -> Floats:
+    return np.append(0.0, gammaln(start + steps) - gammaln(start))
+
+
+@dataclass(frozen=True)
+class FiniteMixture:
+    """``n_components`` components, whose weights are symmetric Dirichlet(``gamma``)."""
+
+    n_components: int = 3
+    gamma: float = 1.0
+
+    def factors(self, n: int) -> Factors:
+        require_count("n_components", self.n_components)
+        require_between("gamma", self.gamma, 0, np.inf)
+        sizes = _log_rising(self.gamma, np.arange(1.0, n + 1))
+        return Factors(sizes, float(self.n_components), 0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class DirichletProcess:
+    """A Dirichlet process with concentration ``alpha``."""
+
+    alpha: float = 1.0
+
+    def factors(self, n: int) -> Factors:
+        require_between("alpha", self.alpha, 0, np.inf)
+        return Factors(_log_rising(1, np.arange(0.0, n)), math.inf, math.log(self.alpha), 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class NGGP:
+    """A normalised generalised gamma process with mass ``a``, discount ``sigma`` and tilt ``tau``."""
+
+    a: float = 1.0
+    sigma: float = 0.25
+    tau: float = 1.0
+
+    def factors(self, n: int) -> Factors:
+        require_between("a", self.a, 0, np.inf)
+        require_between("sigma", self.sigma, 0, 1)
+        require_number("tau", self.tau, 0, 1e150)
+        sizes = _log_rising(1 - self.sigma, np.arange(0.0, n))
+        log_tau = math.log(self.tau) if self.tau else -math.inf
+        return Factors(sizes, math.inf, math.log(self.a), float(self.sigma), log_tau)
+
+
+Prior = FiniteMixture | DirichletProcess | NGGP
+
+
+@inlined
+def _log_shifted(prior: Factors, v: float) -> float:
+    """log(u + τ), where v = log u."""
+    return max(v, prior.log_tau) + math.log1p(math.exp(-abs(v - prior.log_tau)))
+
+
+@inner
+def log_opening(prior: Factors, n_clusters: int, v: float) -> float:
+    """The log factor for opening one more cluster."""
+    if prior.most < np.inf:
+        return math.log(prior.most - n_clusters) if n_clusters < prior.most else -np.inf
+    return prior.log_mass + prior.sigma * _log_shifted(prior, v)
+
+
+@inner
+def log_auxiliary(prior: Factors, n_clusters: int, v: float) -> float:
+    """The log density of v given the partition, up to a constant. It is concave."""
+    n, shifted = len(prior.log_sizes) - 1, _log_shifted(prior, v)
+    tail = math.exp(prior.log_mass + prior.sigma * shifted) / prior.sigma
+    return n * (v - shifted) + prior.sigma * n_clusters * shifted - tail
+
+
+@inner
+def slice_auxiliary(prior: Factors, n_clusters: int, v: float, limit: int, rng: Generator) -> float:
+    """A slice-sampling update of v; NaN if ``limit`` evaluations are not enough."""
+    height = log_auxiliary(prior, n_clusters, v) + math.log(1.0 - rng.random())
+    width = 1.0 / math.sqrt(prior.sigma)
+    low = v - width * rng.random()
+    high = low + width
+    while limit > 0 and log_auxiliary(prior, n_clusters, low) > height:
+        low, limit = low - width, limit - 1
+    while limit > 0 and log_auxiliary(prior, n_clusters, high) > height:
+        high, limit = high + width, limit - 1
+    for _ in range(limit):
+        trial = low + (high - low) * rng.random()
+        if log_auxiliary(prior, n_clusters, trial) >= height:
+            return trial
+        low, high = (trial, high) if trial < v else (low, trial)
+    return np.nan

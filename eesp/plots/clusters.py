@@ -1,0 +1,55 @@
+"""Clusters of points, with or without their scaffold."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from eesp.jit import Floats, Ints
+from eesp.plots.style import GREY, STYLE, literal, look, styled_axes, thinned
+from eesp.scaffold.graphs import Graph, principal_coordinates
+
+
+def draw(X: Floats, labels: Ints, names: Sequence[str], ax: Axes | None = None) -> Axes:
+    shown = thinned(len(X))
+    X, labels = X[shown], labels[shown]
+    if X.shape[1] > 2:
+        X, names = principal_coordinates(X), ["first principal axis", "second principal axis"]
+    if X.shape[1] == 1:
+        X, names = np.column_stack([X, labels]), [names[0], "cluster"]
+    with styled_axes(ax) as ax:
+        for k in np.unique(labels):
+            size = np.clip(4000 / len(X), 3, 22)
+            ax.scatter(*X[labels == k, :2].T, s=size, linewidths=0, label=f"cluster {k}", **look(k))
+        ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
+        if labels.max() < 10:
+            ax.legend(frameon=True)
+        return ax
+
+
+def draw_scaffold(ax: Axes, X: Floats, graph: Graph, labels: Ints, title: str) -> None:
+    """Planar points on their graph, without axes."""
+    edges = X[np.column_stack(graph.nonzero())]
+    ax.add_collection(LineCollection(list(edges), colors=GREY, linewidths=0.5, zorder=0))
+    for k in np.unique(labels):
+        ax.scatter(*X[labels == k].T, s=np.clip(900 / len(X), 6, 30), **look(k))
+    ax.set(title=title, aspect="equal")
+    ax.set_axis_off()
+
+
+def draw_posterior(draws: Any) -> Figure:
+    with mpl.rc_context(STYLE):
+        figure, axes = plt.subplot_mosaic([["points", "k"], ["points", "trace"]], figsize=(7, 4))
+        draw(draws.X, draws.labels, draws.names, axes["points"])
+        axes["k"].bar(draws.k_posterior.keys(), draws.k_posterior.values())
+        axes["k"].set(xlabel="number of clusters", ylabel="probability")
+        axes["k"].locator_params(axis="x", integer=True, min_n_ticks=1)
+        axes["trace"].plot(draws.log_posterior.T, linewidth=0.4, alpha=0.7)
+        axes["trace"].set(xlabel="sweep after burn-in", ylabel="log posterior")
+        figure.suptitle(draws.verdict(), fontsize="small")
+        return figure
