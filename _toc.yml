@@ -28,6 +28,26 @@ parts:
       - file: orujov/ablations
       - file: orujov/computing
       - file: orujov/equal_time
+  - caption: Exact k-means (Raykov and Little)
+    chapters:
+      - file: scaffolds/introduction
+      - file: scaffolds/graphs
+      - file: scaffolds/recurrence
+      - file: scaffolds/support
+      - file: scaffolds/coverage_theory
+      - file: scaffolds/coverage
+      - file: scaffolds/moons
+      - file: scaffolds/uci
+      - file: scaffolds/split_merge
+      - file: scaffolds/posterior
+      - file: scaffolds/discussion
+      - file: scaffolds/unknown_k
+      - file: scaffolds/controls
+      - file: scaffolds/generator
+      - file: scaffolds/geometry
+  - caption: Beyond the papers
+    chapters:
+      - file: guide/true_coverage
   - caption: Manual
     chapters:
       - file: bibliography

@@ -24,7 +24,6 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from eesp.book.chapter import Chapter
 from eesp.book.exhibits import number_of
 from eesp.plots.style import GREY, look
@@ -124,5 +123,21 @@ r"""
 book.reproduction(
     tables["orujov_text"],
     "Numbers from the running text of Orujov's sections 4 to 6.",
+    {},
+)
+
+# %% [markdown]
+r"""
+## Raykov and Little
+
+We had only a summary of this paper, without its sample sizes or priors. Our experiments are
+reconstructions, so these numbers come **from a different design** and are not scored. They show whether
+the findings have the same shape. The summary does not say which single start its Soybean gain is over.
+"""
+
+# %% tags=["hide-input"]
+book.reproduction(
+    tables["scaffold_summary"],
+    "The numbers that the summary quotes, against a different design.",
     {},
 )

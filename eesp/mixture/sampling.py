@@ -186,7 +186,9 @@ def sample_partitions(
         state, limit = (chains[c], guides[c], n_moves), priors.MAX_EVALUATIONS
         return _sweep(model, factors, *state, sweeps, record, limit, rngs[c])
 
-    with ThreadPoolExecutor(min(joblib.effective_n_jobs(n_jobs), n_chains)) as pool:
+    n_threads = min(joblib.effective_n_jobs(n_jobs), n_chains)
+    with ThreadPoolExecutor(n_threads) as pool:
+        each: Any = pool.map if n_threads > 1 else map
         done = 0
         while done < n_sweeps:  # in slices, between which Ctrl-C is heard
             width = max(chain.counts[N_CLUSTERS] for chain in chains) + 3 * n_moves + 3
@@ -194,7 +196,7 @@ def sample_partitions(
             stop = min(stop, burn_in) if done < burn_in else stop
             for chain in chains if done == burn_in else ():
                 chain.counts[1:] = 0
-            if not all(pool.map(advance, range(n_chains), [(done, stop)] * n_chains)):
+            if not all(each(advance, range(n_chains), [(done, stop)] * n_chains)):
                 raise RuntimeError(
                     f"The NGGP slice sampler reached its limit of {priors.MAX_EVALUATIONS} "
                     "evaluations. Choose less extreme values of a, sigma and tau."

@@ -1,6 +1,7 @@
 """Every published table that the book recomputes."""
 
 from eesp.studies.orujov import contamination, optimisers, quoted, real_data, replicate_law
+from eesp.studies.raykov import summary
 from eesp.studies.runner import Runner
 from eesp.studies.scoring import Reproduction
 
@@ -19,5 +20,6 @@ def reproductions(runner: Runner) -> dict[str, Reproduction]:
         contamination.table9(spoilt),
         contamination.table10(spoilt),
         quoted.figures(runner),
+        summary.figures(runner),
     )
     return {table.name: table for table in tables}

@@ -112,6 +112,8 @@ class Runner:
 
     def count(self, paper: int) -> int:
         """How many replications stand for ``paper`` of them."""
+        if paper == 1:  # nothing is replicated
+            return 1
         return self.n_datasets or (paper if self.profile == "paper" else max(2, paper // 25))
 
     def run(self, unit: Unit, cells: Iterable[Cell]) -> pd.DataFrame:

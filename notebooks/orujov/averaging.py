@@ -26,14 +26,13 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import foldnorm
-
 from eesp.book.chapter import Chapter
 from eesp.regression.ensemble import aligned_replicates, combine
 from eesp.regression.replicates import Replicates
 from eesp.studies.designs import geometry_sample
 from eesp.studies.measures import agreement
 from eesp.studies.orujov import location
+from scipy.stats import foldnorm
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -29,7 +29,6 @@ from dataclasses import replace
 from importlib.metadata import version
 
 import pandas as pd
-
 from eesp.book.chapter import Chapter
 from eesp.studies.orujov.contamination import contaminated_dataset
 from eesp.studies.runner import Cell

@@ -27,14 +27,13 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
-
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
 from eesp.plots.style import look
 from eesp.resources import DATA
 from eesp.seeds import named_rng
 from eesp.studies.designs import CLEAN, GEOMETRIES, geometry_sample
+from scipy.stats import norm
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -29,7 +29,6 @@ import itertools
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
 from eesp.plots.style import COLOURS, GREY

@@ -25,7 +25,6 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-
 from eesp.book.chapter import Chapter
 from eesp.plots.style import look
 from eesp.regression.branching import descend, make_tree

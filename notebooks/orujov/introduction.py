@@ -26,7 +26,6 @@ n_datasets = None
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
-
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
 from eesp.studies.designs import contaminated_sample

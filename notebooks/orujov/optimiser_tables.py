@@ -25,7 +25,6 @@ n_datasets = None
 
 # %% tags=["hide-input"]
 import pandas as pd
-
 from eesp.book.chapter import Chapter
 from eesp.studies.designs import CLEAN
 from eesp.studies.orujov import optimisers

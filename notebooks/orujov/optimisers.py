@@ -24,7 +24,6 @@ n_datasets = None
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
-
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
 from eesp.plots.style import look

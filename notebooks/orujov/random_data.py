@@ -26,9 +26,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-from scipy.stats import beta, betabinom
-
 from eesp.book.chapter import Chapter
+from scipy.stats import beta, betabinom
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -29,7 +29,6 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
 from eesp.studies import datasets

@@ -27,7 +27,6 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
 from eesp.plots.style import GREY, look

@@ -26,7 +26,6 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-
 from eesp.book.chapter import Chapter
 
 book = Chapter(profile, seed, n_datasets)

@@ -27,7 +27,6 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from eesp.book.chapter import Chapter
 from eesp.plots.style import look
 from eesp.studies.orujov import location

@@ -25,13 +25,12 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-from scipy.stats import foldnorm, norm
-
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
 from eesp.plots.style import GREY
 from eesp.segmentation import segment
 from eesp.studies.designs import geometry_sample
+from scipy.stats import foldnorm, norm
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -26,14 +26,13 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-from scipy.stats import hypergeom, norm
-
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
 from eesp.regression.adaptive import run_stages
 from eesp.regression.replicates import Replicates
 from eesp.regression.rules import largest_subsample, smallest_subsample
 from eesp.studies.designs import contaminated_sample
+from scipy.stats import hypergeom, norm
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -1,0 +1,1 @@
+"""Reconstructions of the experiments of Raykov and Little. Every design here is ours."""

@@ -1,0 +1,134 @@
+"""Small planar samples: coverage against support, unknown K, and the factorisation ablation."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from eesp.jit import Ints
+from eesp.mixture import DirichletProcess, NormalInverseWishart
+from eesp.mixture.gibbs import map_dp
+from eesp.scaffold import baselines, coverage, graphs, recurrence
+from eesp.scaffold.costs import collapsed_score, partition_cost, squared_error, sse
+from eesp.seeds import PAPER_SEED, named_rng
+from eesp.studies.datasets import Labelled
+from eesp.studies.measures import variation_of_information
+from eesp.studies.raykov.designs import FAMILIES, SCAFFOLDS, blobs, covers, optimum_on, scaffold
+from eesp.studies.runner import Cell, Record, Runner, study
+
+N, K, PER_FAMILY = 12, 3, 30
+PENALTY, ALPHA, N_RESTARTS = 6.0, 1.0, 3
+UNKNOWN_K_SCAFFOLDS = ("complete", "Delaunay", "Gabriel", "2-NN-MST", "MST")
+ABLATED = ("path", "MST", "2-NN-MST", "3-NN-MST", "5-NN-MST", "radius", "Gabriel", "Delaunay")
+ABLATION_N, ABLATION_K = 15, 4
+
+
+def sample(family: str, replication: int, seed: int = PAPER_SEED, n: int = N) -> Labelled:
+    return blobs(named_rng("planar", family, n, replication, seed=seed), n, **FAMILIES[family])
+
+
+@cache
+def complete_support() -> coverage.Support:
+    return coverage.support(graphs.build(np.zeros((N, 1)), "complete"), K)
+
+
+def _cells() -> list[Cell]:
+    return [Cell({"family": family}, PER_FAMILY) for family in FAMILIES]
+
+
+@study(batch=10)
+def fixed_k(replication: int, seed: int, family: str) -> Iterator[Record]:
+    (X, truth), full = sample(family, replication, seed), complete_support()
+    fits: dict[str, Ints | None] = {}
+    shares = {}
+    for name in SCAFFOLDS:
+        found = optimum_on(X, graph := scaffold(X, name), K)
+        fits[name] = found.labels if found else None
+        counts = full if name == "complete" else coverage.support(graph, K)
+        shares[name] = dict(zip(full._fields, np.divide(counts, full), strict=True))
+    rng = named_rng("planar baselines", family, replication, seed=seed)
+    fits |= {name: baselines.kmeans(X, K, name, rng) for name in baselines.KMEANS}
+    fits["single linkage"] = baselines.single_linkage(X, K)
+    values = {name: sse(X, labels) for name, labels in fits.items() if labels is not None}
+    for name, labels in fits.items():
+        record = {"method": name, "covered": False, **shares.get(name, {})}
+        if labels is not None:
+            record["covered"] = covers(values[name], values["complete"])
+            record["gap"] = 0.0 if record["covered"] else values[name] / values["complete"] - 1
+            record["vi"] = variation_of_information(labels, truth)
+        yield record
+
+
+def fixed_k_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(fixed_k, _cells())
+
+
+@study(batch=10)
+def unknown_k(replication: int, seed: int, family: str) -> Iterator[Record]:
+    X, truth = sample(family, replication, seed)
+    rng = named_rng("unknown k", family, replication, seed=seed)
+    penalised, collapsed = (
+        squared_error(X, PENALTY),
+        collapsed_score(X, NormalInverseWishart(), ALPHA),
+    )
+    prior = DirichletProcess(ALPHA).factors(N)
+    starts = [rng.integers(k + 1, size=N) for k in range(N_RESTARTS)]
+    for objective, cost, rival, runs in (
+        (
+            "penalised SSE",
+            penalised,
+            "DP-means",
+            [baselines.dp_means(X, PENALTY, rng) for _ in starts],
+        ),
+        (
+            "collapsed score",
+            collapsed,
+            "MAP-DP",
+            [map_dp(collapsed.model, prior, s) for s in starts],
+        ),
+    ):
+        fits = {n: recurrence.solve(cost, scaffold(X, n)).labels for n in UNKNOWN_K_SCAFFOLDS}
+        fits[rival] = runs[np.argmin([partition_cost(cost, labels) for labels in runs])]
+        values: dict[str, float] = {}
+        for name, labels in fits.items():
+            assert labels is not None
+            values[name] = partition_cost(cost, labels)
+            covered = covers(values[name], values["complete"])
+            yield {
+                "objective": objective,
+                "method": name,
+                "covered": covered,
+                "gap": 0.0 if covered else values[name] - values["complete"],
+                "clusters": labels.max() + 1,
+                "vi": variation_of_information(labels, truth),
+            }
+
+
+def unknown_k_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(unknown_k, _cells())
+
+
+@study(batch=1)
+def factorisation(replication: int, seed: int) -> Iterator[Record]:
+    family = list(FAMILIES)[replication % len(FAMILIES)]
+    X = sample(family, replication, seed, ABLATION_N).X
+    for name in ABLATED:
+        cost, graph = squared_error(X), scaffold(X, name)
+        basic, split = (
+            recurrence.solve(cost, graph, ABLATION_K, factorise=flag, count=True)
+            for flag in (False, True)
+        )
+        yield {
+            "scaffold": name,
+            "agree": np.isclose(basic.value, split.value, 1e-9)
+            & (basic.partitions == split.partitions),
+            "blocks_basic": basic.transitions,
+            "blocks_factorised": split.transitions,
+            "states_basic": basic.states,
+            "states_factorised": split.states,
+        }
+
+
+def factorisation_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(factorisation, [Cell({}, len(FAMILIES))])

@@ -1,0 +1,74 @@
+"""Five samplers on three posteriors."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t
+
+from eesp.mixture.priors import NGGP, DirichletProcess, FiniteMixture, Prior
+from eesp.mixture.sampling import sample_partitions
+from eesp.seeds import PAPER_SEED, named_rng
+from eesp.studies.datasets import Labelled
+from eesp.studies.measures import timed
+from eesp.studies.raykov.designs import blobs
+from eesp.studies.runner import Cell, Record, Runner, study
+
+N, GAP, N_SWEEPS, N_DATASETS = 40, 4.0, 2500, 20
+TARGETS: dict[str, Prior] = {
+    "finite": FiniteMixture(5, 1.0),
+    "DP": DirichletProcess(1.0),
+    "NGGP": NGGP(1.0, 0.25, 1.0),
+}
+SAMPLERS: dict[str, dict[str, Any]] = {
+    "Gibbs": {"n_moves": 0},
+    "generic": {},
+    "2-NN": {"scaffold": "knn", "n_neighbors": 2},
+    "3-NN": {"scaffold": "knn", "n_neighbors": 3},
+    "permuted": {"scaffold": "knn", "n_neighbors": 3, "permute_scaffold": True},
+}
+
+
+def sample(replication: int, seed: int = PAPER_SEED) -> Labelled:
+    return blobs(named_rng("posterior", replication, seed=seed), N, GAP)
+
+
+@study(batch=2)
+def five_samplers(replication: int, seed: int, target: str) -> Iterator[Record]:
+    run = partial(
+        sample_partitions, sample(replication, seed).X, TARGETS[target], n_jobs=1, warn=False
+    )
+    run(n_sweeps=1)  # compiles, off the clock
+    runs = {}
+    for name, options in SAMPLERS.items():
+        rng = named_rng("sampler", name, target, replication, seed=seed)
+        runs[name] = timed(partial(run, n_sweeps=N_SWEEPS, random_state=rng, **options))
+    pairs = np.triu_indices(N, 1)
+    for name, (draws, seconds) in runs.items():
+        others = np.mean(
+            [other.similarity for other, _ in runs.values() if other is not draws], axis=0
+        )
+        yield {
+            "sampler": name,
+            "acceptance": draws.acceptance["overall"],
+            "rmse": np.sqrt(np.mean((draws.similarity - others)[pairs] ** 2)),
+            "clusters": draws.n_clusters.mean(),
+            "rhat": draws.rhat,
+            "ess": draws.ess,
+            "mixed": draws.mixed,
+            "seconds": seconds,
+        }
+
+
+def results(runner: Runner) -> pd.DataFrame:
+    return runner.run(five_samplers, (Cell({"target": name}, N_DATASETS) for name in TARGETS))
+
+
+def ratios(runs: pd.DataFrame, measure: str, baseline: str = "generic") -> pd.DataFrame:
+    """Each sampler's geometric mean ratio to a baseline on the same data, with a 95% interval."""
+    logs = np.log(runs.pivot(index=["target", "replication"], columns="sampler", values=measure))
+    paired = logs.sub(logs[baseline], axis=0).stack().groupby(["target", "sampler"])
+    centre, reach = paired.mean(), paired.sem() * t.ppf(0.975, paired.count() - 1)
+    return np.exp(pd.DataFrame({"ratio": centre, "low": centre - reach, "high": centre + reach}))

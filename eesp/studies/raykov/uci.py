@@ -1,0 +1,69 @@
+"""Five labelled data sets: in full on the MST, and in samples small enough to certify."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.utils import resample
+
+from eesp.jit import Ints
+from eesp.scaffold import baselines, coverage, graphs
+from eesp.scaffold.costs import sse
+from eesp.scaffold.trees import solve_forest
+from eesp.search import Deadline
+from eesp.seeds import named_rng
+from eesp.studies.datasets import UCI, uci
+from eesp.studies.raykov import designs
+from eesp.studies.runner import Cell, Record, Runner, study
+
+N_SINGLE_STARTS, SAMPLE_SIZE, SAMPLES_EACH = 20, 15, 20
+SAMPLE_SCAFFOLDS = ("MST", "2-NN", "2-NN-MST", "5-NN")
+_load = cache(uci)
+
+
+def _scores(method: str, data: str, labels: Ints) -> Record:
+    X, truth = _load(data)
+    ari, nmi = adjusted_rand_score(truth, labels), normalized_mutual_info_score(truth, labels)
+    return {"method": method, "sse": sse(X, labels), "ari": ari, "nmi": nmi}
+
+
+@study(batch=1)
+def full_data(replication: int, seed: int, data: str) -> Iterator[Record]:
+    X, K, rng = _load(data).X, _load(data).n_classes, named_rng("uci", data, seed=seed)
+    exact = solve_forest(X, np.ones(len(X)), graphs.build(X, "mst"), K, Deadline(None))
+    assert exact
+    yield _scores("exact on the MST", data, exact.labels)
+    for name in ("Lloyd", "k-means++") * N_SINGLE_STARTS:
+        yield _scores(name, data, baselines.kmeans(X, K, name, rng))
+    best = baselines.kmeans(X, K, "k-means++ ×20", rng)
+    needs = {"rank": coverage.covering_rank(X, best)}
+    for name in ("MST", "Gabriel"):
+        needs[name] = int(graphs.pieces(designs.scaffold(X, name), best).max()) + 1
+    yield _scores("k-means++ ×20", data, best) | needs
+    yield _scores("single linkage", data, baselines.single_linkage(X, K))
+
+
+def full_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(full_data, (Cell({"data": name}, 1) for name in UCI))
+
+
+@study(batch=10)
+def small_sample(replication: int, seed: int, data: str) -> Iterator[Record]:
+    whole, state = (
+        _load(data),
+        named_rng("uci sample", data, replication, seed=seed).integers(2**31),
+    )
+    X = resample(
+        whole.X, replace=False, n_samples=SAMPLE_SIZE, stratify=whole.labels, random_state=state
+    )
+    least = designs.optimum(X, whole.n_classes).value
+    fits = {
+        n: designs.optimum_on(X, designs.scaffold(X, n), whole.n_classes) for n in SAMPLE_SCAFFOLDS
+    }
+    yield {name: bool(fit and designs.covers(fit.value, least)) for name, fit in fits.items()}
+
+
+def sample_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(small_sample, (Cell({"data": name}, SAMPLES_EACH) for name in UCI))
