@@ -7,6 +7,7 @@ import click
 
 from eesp import __version__
 from eesp.commands.book import book
+from eesp.commands.data import cluster, fit
 
 
 class _Commands(click.Group):
@@ -30,5 +31,5 @@ def main() -> None:
     """Robust clusterwise regression, exact k-means, and the book about them."""
 
 
-for command in (book,):
+for command in (fit, cluster, book):
     main.add_command(command)

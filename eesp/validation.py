@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from eesp.jit import Floats
 
@@ -36,6 +36,17 @@ def checked_matrix(estimator: Any, X: Any, reset: bool = False) -> Floats:
     X = validate_data(estimator, X, dtype=np.float64, ensure_all_finite=False, reset=reset)
     require_finite(X, column_names(estimator))
     return X
+
+
+def checked_response(y: Any, n: int, name: str = "y") -> Floats:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name="y")
+    y = y if y.ndim == 1 else column_or_1d(y, warn=True)
+    if len(y) != n:
+        raise ValueError(f"X has {n} rows and y has {len(y)}.")
+    require_finite(y[:, None], [name])
+    return y
 
 
 def require_size(shape: tuple[int, ...], most_rows: int, most_columns: int) -> None:

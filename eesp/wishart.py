@@ -77,7 +77,7 @@ def empty(cluster: Floats) -> None:
             cluster[j, k] = 1.0 if j == k < d else 0.0
 
 
-@inner
+@inlined
 def move(model: Whitened, cluster: Floats, i: int, sign: float, row: Floats) -> bool:
     """Add point ``i`` (sign 1) or take it out (-1). False means that precision was lost."""
     d = len(row)
@@ -88,6 +88,7 @@ def move(model: Whitened, cluster: Floats, i: int, sign: float, row: Floats) -> 
         cluster[d, j] += sign * offset / (kappa + sign)
         row[j] = weight * offset
     cluster[d, d] += sign
+    growth = 1.0
     for j in range(d):
         sine = row[j] / cluster[j, j]
         square = 1.0 + sign * sine * sine
@@ -95,10 +96,11 @@ def move(model: Whitened, cluster: Floats, i: int, sign: float, row: Floats) -> 
             return False
         cosine = math.sqrt(square)
         cluster[j, j] *= cosine
-        cluster[0, d] += math.log(cosine)
+        growth *= cosine
         for k in range(j + 1, d):
             cluster[k, j] = (cluster[k, j] + sign * sine * row[k]) / cosine
             row[k] = cosine * row[k] - sine * cluster[k, j]
+    cluster[0, d] += math.log(growth)
     return True
 
 

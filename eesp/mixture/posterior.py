@@ -15,12 +15,17 @@ MAX_ROWS_FOR_SIMILARITY = 20_000
 _N_CANDIDATES, _ENTRIES_AT_ONCE = 200, 4_000_000
 
 
-def _indicators(partitions: Any) -> tuple[sparse.csr_array, Ints]:
+def _indicators(partitions: Any) -> tuple[sparse.csc_array, Ints]:
     """A row of zeros and ones for each cluster of each partition, and whose cluster it is."""
     count, n = partitions.shape
-    codes, rows = np.unique(partitions + (n + 1) * np.arange(count)[:, None], return_inverse=True)
-    entries = np.ones(count * n, np.float32), (rows.ravel(), np.tile(np.arange(n), count))
-    return sparse.csr_array(entries), codes // (n + 1)
+    codes, used = (
+        (partitions + (n + 1) * np.arange(count)[:, None]).T,
+        np.zeros(count * (n + 1), bool),
+    )
+    used[codes] = True
+    rows = (used.cumsum() - 1)[codes].ravel()
+    columns = np.ones(count * n, np.float32), rows, count * np.arange(n + 1)
+    return sparse.csc_array(columns), np.flatnonzero(used) // (n + 1)
 
 
 @dataclass(repr=False, eq=False)
@@ -63,7 +68,7 @@ class Draws:
         partitions = self.partitions.reshape(-1, len(self.X))
         candidates = partitions[:: 1 + (len(partitions) - 1) // _N_CANDIDATES]
         members, owners = _indicators(candidates)
-        members = members.astype(float)
+        members = members.astype(float).tocsr()
         shared = np.bincount(owners, (members @ members.T).power(2).sum(axis=1)) / len(candidates)
         best = candidates[(np.bincount(owners, members.sum(axis=1) ** 2) - 2 * shared).argmin()]
         _, firsts, labels, sizes = np.unique(best, True, True, True)

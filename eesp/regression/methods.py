@@ -12,6 +12,8 @@ from eesp.regression.em import em_em
 from eesp.regression.ensemble import RULES, ensemble, polish
 from eesp.regression.exact import solve_exactly
 from eesp.regression.groups import Fit, fit_partition
+from eesp.regression.model import Model, describe
+from eesp.regression.robust.fitting import fit_robustly
 from eesp.regression.replicates import Replicates, is_affordable
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 from eesp.search import Solution
@@ -71,18 +73,27 @@ def _run_heuristic(data: Floats, n_groups: int, settings: Settings, rng: Generat
     return conclude(replicates, stages, settings.sharpness)
 
 
-def run_method(
-    data: Floats, weights: Floats | None, n_groups: int, settings: Settings, rng: Generator
-) -> tuple[Fit, Solution | None]:
-    """The fit that a method of the paper gives, and what it proved, if anything."""
-    if weights is not None:
-        if settings.method not in LEAST_SQUARES:
-            raise ValueError(
-                f"method={settings.method!r} takes no sample weights. These do: "
-                f"{', '.join(('auto', *LEAST_SQUARES))}."
-            )
-        data = data * np.sqrt(weights / weights.mean())
-    if settings.method != "exact":
-        return _run_heuristic(data, n_groups, settings, rng), None
-    solution = solve_exactly(data, n_groups, rng, settings.time_limit)
-    return fit_partition(data, solution.labels, n_groups), solution
+def fit_model(
+    data: Floats, weights: Floats | None, n_groups: int | None, settings: Settings, rng: Generator
+) -> tuple[Fit, Model, Solution | None]:
+    """A method's fit, its model for new rows, and what it proved, if anything.
+
+    ``weights`` have mean 1. Only the default method can do without ``n_groups``.
+    """
+    if settings.method == "auto":
+        model = fit_robustly(data, weights, n_groups, rng)
+        return model.classify(data), model, None
+    if n_groups is None:
+        raise ValueError("Only method='auto' can choose n_clusters.")
+    if weights is not None and settings.method not in LEAST_SQUARES:
+        raise ValueError(
+            f"method={settings.method!r} takes no sample weights. These do: "
+            f"{', '.join(('auto', *LEAST_SQUARES))}."
+        )
+    weighted, solution = data if weights is None else data * np.sqrt(weights), None
+    if settings.method == "exact":
+        solution = solve_exactly(weighted, n_groups, rng, settings.time_limit)
+        fit = fit_partition(weighted, solution.labels, n_groups)
+    else:
+        fit = _run_heuristic(weighted, n_groups, settings, rng)
+    return fit, describe(data, weights, fit), solution

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from eesp.jit import Floats, Ints, inner, kernel
 from eesp.regression.alternation import draw_without_replacement, try_starts
 from eesp.regression.branching import descend, make_tree
-from eesp.regression.groups import Scratch, assign, make_scratch
+from eesp.regression.groups import Scratch, assign, fit_partition, make_scratch, nearest
 from eesp.regression.leastsquares import add_unit, clear, has_full_rank, solve
 
 MAX_REDRAWS = 1000
@@ -60,9 +60,20 @@ def _fit_if_admissible(
     return True
 
 
+@inner
+def _extremes_first(misfit: Floats, drawn: Ints) -> None:
+    """Units far from the pooled fit are the dearest to mislabel, so they prune the search most."""
+    for place in range(1, len(drawn)):
+        i = drawn[place]
+        while place > 0 and misfit[drawn[place - 1]] < misfit[i]:
+            drawn[place], place = drawn[place - 1], place - 1
+        drawn[place] = i
+
+
 @kernel
 def _fill(
     data: Floats,
+    misfit: Floats,
     pool: Ints,
     m: int,
     local_starts: int | None,
@@ -82,6 +93,8 @@ def _fill(
     filled, work = 0, 0
     while filled < count and rejected < MAX_REDRAWS and work < _NODES_PER_CALL:
         draw_without_replacement(pool, m, rng)
+        if local_starts is None:
+            _extremes_first(misfit, pool[:m])
         for i in range(m):
             for j in range(d + 1):
                 units[i, j] = sample[j, i] = data[j, pool[i]]
@@ -107,14 +120,20 @@ class Replicates:
     """Draws the replicates of Algorithms 1 and 2.
 
     ``local_starts`` = 0 solves each subsample of ``m`` units exactly. Any other number runs that
-    many alternations on it instead.
+    many alternations on it instead. Without ``strict``, every solution is admissible.
     """
 
     def __init__(
-        self, data: Floats, n_groups: int, m: int, rng: Generator, local_starts: int = 0
+        self,
+        data: Floats,
+        n_groups: int,
+        m: int,
+        rng: Generator,
+        local_starts: int = 0,
+        strict: bool = True,
     ) -> None:
         d, n = len(data) - 1, data.shape[1]
-        if m < n_groups * (d + 1):
+        if strict and m < n_groups * (d + 1):
             raise ValueError(
                 f"A subsample of {m} rows is too small: {n_groups} groups with {d} coefficients "
                 f"each need at least {n_groups * (d + 1)}."
@@ -123,9 +142,10 @@ class Replicates:
             raise ValueError(f"A subsample of {m} rows is larger than the data, with {n} rows.")
         self.data, self.n_groups, self.m, self.rng = data, n_groups, m, rng
         self._local_starts = local_starts or None
-        self._demand = _FULL_RANK
+        self._demand = _FULL_RANK if strict else _ANYTHING
         if not local_starts and expected_nodes(n_groups, d, m) > MAX_EXPECTED_NODES:
             raise self._too_large()
+        self._misfit = nearest(data, fit_partition(data, np.zeros(n, np.int64), 1).theta)[1]
 
     def _too_large(self) -> ValueError:
         return ValueError(
@@ -143,6 +163,7 @@ class Replicates:
         while done < count:
             filled, rejected = _fill(
                 self.data,
+                self._misfit,
                 pool,
                 self.m,
                 self._local_starts,

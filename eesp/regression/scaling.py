@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Flags, Floats, kernel
+from eesp.jit import Flags, Floats, Ints, kernel
 from eesp.regression.groups import make_scratch
-from eesp.regression.leastsquares import add_rows, clear
+from eesp.regression.leastsquares import add_rows
 
 _ROWS_FOR_SCALE = 2000
 # A column is redundant if the columns before it leave less than this share of its sum of squares.
@@ -14,19 +14,24 @@ _REDUNDANT = 1e-14
 
 
 @kernel
-def weighted_factor(data: Floats, roots: Floats) -> Floats:
-    """The triangular factor of all the units, each weighted by the square of its root."""
-    scratch = make_scratch(data)
-    clear(scratch.factor)
-    add_rows(scratch.factor, data, roots, scratch.block, scratch.row)
-    return scratch.factor
+def _factors(data: Floats, labels: Ints, roots: Floats, n_groups: int) -> Floats:
+    scratch, factors = make_scratch(data), np.zeros((n_groups, len(data), len(data)))
+    for k in range(n_groups):
+        for i in range(len(labels)):
+            scratch.roots[i] = roots[i] if labels[i] == k else 0.0
+        add_rows(factors[k], data, scratch.roots, scratch.block, scratch.row)
+    return factors
 
 
-def estimable(data: Floats, roots: Floats) -> Flags:
-    """Which columns of the design add something to the columns before them."""
-    factor = weighted_factor(data, roots)[:-1, :-1]
-    pivots = np.diag(factor)
-    return pivots > _REDUNDANT * (pivots + pivots @ np.triu(factor, 1) ** 2)
+def group_factors(
+    data: Floats, labels: Ints, n_groups: int, weights: Floats | None = None
+) -> tuple[float, Flags]:
+    """A partition's criterion and, for each group, the columns that add to those before them."""
+    roots = np.ones(len(labels)) if weights is None else np.sqrt(weights)
+    factors = _factors(data, labels, roots, n_groups)
+    pivots = np.einsum("kjj->kj", factors)
+    squares = pivots + np.einsum("kj,kjl->kl", pivots, np.triu(factors, 1) ** 2)
+    return float(pivots[:, -1].sum()), (pivots > _REDUNDANT * squares)[:, :-1]
 
 
 def _centre_and_scale(column: Floats, centred: bool) -> tuple[float, float]:
@@ -78,7 +83,7 @@ def standardise(X: Floats, y: Floats, intercept: bool) -> tuple[Scaling, Floats]
     centres, scales = np.array([_centre_and_scale(column, intercept) for column in (*X.T, y)]).T
     scaling = Scaling(centres, scales, intercept, np.ones(X.shape[1], dtype=bool))
     data = scaling.design(X, y)
-    useful = estimable(data, np.ones(len(y)))
+    useful = group_factors(data, np.zeros(len(y), np.int64), 1)[1][0]
     if useful.all():
         return scaling, data
     return scaling._replace(kept=useful[int(intercept) :]), data[np.append(useful, True)]

@@ -19,3 +19,13 @@ def summarise(fit: Any, centres: Any = None) -> Report:
     headers = ["", *(f"cluster {k}" for k in range(fit.n_clusters_))]
     title = f"k-means: {fit.n_clusters_} clusters of {len(fit.labels_):,} rows"
     return Report(f"{title}\n{criterion}: {fit.verdict()}.\n\n{table(headers, rows)}")
+
+
+def as_record(fit: Any, centres: Any) -> dict[str, Any]:
+    """What ``eesp cluster --json`` prints."""
+    clusters = [
+        {"size": size, "center": dict(zip(column_names(fit), centre, strict=True))}
+        for size, centre in zip(np.bincount(fit.labels_).tolist(), centres.tolist(), strict=True)
+    ]
+    facts = {"inertia": fit.inertia_, "lower_bound": fit.lower_bound_, "status": fit.status_}
+    return facts | {"scaffold": fit.scaffold, "verdict": fit.verdict(), "groups": clusters}

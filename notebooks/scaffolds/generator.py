@@ -63,7 +63,7 @@ The cost can still be exponential. At a limit on time, states or nodes the recur
 """
 
 # %%
-recurrence.solve(cost, graph, 4, max_nodes=100).labels is None
+recurrence.solve(cost, graph, 4, max_nodes=100)
 
 # %% [markdown]
 r"""

@@ -38,7 +38,7 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 **Our design** draws 40 points from three normal groups, 4 standard deviations apart. The priors are a five-component mixture
 with $\gamma = 1$, a DP with $\alpha = 1$, and an NGGP with $a = \tau = 1$ and $\sigma = 1/4$. The base measure is the package's
-default. Each sampler runs four chains of 2,500 sweeps and discards the first 500.
+default. Each sampler runs two chains of 2,500 sweeps and discards the first 500.
 """
 
 # %%
@@ -59,7 +59,7 @@ book.figure(
 r"""
 The five samplers are Gibbs alone, and Gibbs with one split-merge proposal a sweep: generic, guided by 2-NN or by 3-NN, or guided by
 the 3-NN graph with its vertices shuffled. Accuracy is the root mean square error of the probabilities that two points share a cluster,
-against the other four samplers' sixteen chains.
+against the other four samplers' eight chains.
 """
 
 # %%

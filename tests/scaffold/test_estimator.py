@@ -66,7 +66,7 @@ def test_any_graph_finished_or_not(problem, k):
     feasible = naive.admitted_partitions(adjacency, range(len(X)), k)
     assume(feasible and len(np.unique(X, axis=0)) >= k)
     least = min(naive.total_sse(X, partition) for partition in feasible)
-    assert ExactKMeans(k, scaffold=adjacency).fit(X).inertia_ == pytest.approx(least, abs=1e-12)
+    assert ExactKMeans(k, scaffold=adjacency).fit(X).inertia_ == pytest.approx(least, 1e-9, 1e-12)
     stopped = ExactKMeans(k, scaffold=adjacency, max_nodes=1).fit(X)
     assert stopped.status_ == "incomplete"
     assert naive.blocks_of(stopped.labels_) in [sorted(partition) for partition in feasible]

@@ -44,7 +44,7 @@ def five_samplers(replication: int, seed: int, target: str) -> Iterator[Record]:
     runs = {}
     for name, options in SAMPLERS.items():
         rng = named_rng("sampler", name, target, replication, seed=seed)
-        runs[name] = timed(partial(run, n_sweeps=N_SWEEPS, random_state=rng, **options))
+        runs[name] = timed(partial(run, n_sweeps=N_SWEEPS, n_chains=2, random_state=rng, **options))
     pairs = np.triu_indices(N, 1)
     for name, (draws, seconds) in runs.items():
         others = np.mean(

@@ -1,0 +1,154 @@
+"""Read a file, fit it, and report."""
+
+import json
+import re
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from eesp.files import reading, writing
+from eesp.files.columns import Columns
+from eesp.reports.text import printable
+
+_IDENTIFIER = re.compile(r"|id|index|row|rownames?|no\.?|nr\.?|#|unnamed: \d+")
+
+
+class _Job:
+    """What the two commands share: the input, the outputs and the messages."""
+
+    def __init__(self, mentioned: str, **options: Any) -> None:
+        self._out: Path | None = options["out"]
+        self._plot: Path | None = options["plot"]
+        self._as_json = options["as_json"]
+        writing.check_destinations(options["file"], self._out, self._plot)
+        table = reading.read(options["file"], mentioned, options["sheet"])
+        self.columns = Columns(table, options["decimal"], options["dates"], options["missing"])
+        self.shared = {"time_limit": options["time_limit"], "random_state": options["seed"]}
+        self._weights = None
+        if options["weights"]:
+            self._weights = self.columns.get(j := table.index(options["weights"]), factor=False)
+            self.columns.leave_out_missing(j, self._weights)
+
+    def fit(self, estimator: Any, *data: Any) -> None:
+        weights = None if self._weights is None else self._weights[self.columns.used]
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            estimator.fit(*data, sample_weight=weights)
+        self.columns.notes += dict.fromkeys(str(warning.message) for warning in caught)
+
+    def finish(
+        self,
+        summary: Callable[[], str],
+        record: Callable[[], dict[str, Any]],
+        rows: Callable[[], Mapping[str, np.ndarray]],
+        plot: Callable[[], Any],
+    ) -> None:
+        notes, lines = self.columns.account(), self.columns.table.lines
+        for note in notes:
+            click.echo(printable(note), err=True)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # of refits, and of glyphs that fonts lack
+            if self._as_json:
+                left_out = lines[sorted(self.columns.left_out)].tolist()
+                facts = {"n_rows_used": len(lines) - len(left_out), "rows_left_out": left_out}
+                text = json.dumps(facts | record() | {"notes": notes}, indent=2, allow_nan=False)
+            else:
+                text = summary()
+            if self._out:
+                writing.write_rows(self._out, self.columns, rows())
+            if self._plot:
+                import matplotlib
+
+                matplotlib.use("agg")
+                with writing.replacing(self._plot) as part:
+                    plot().figure.savefig(part, dpi=150)
+        click.echo(text)
+
+
+def regress(formula: str, k: int | str, method: str, **options: Any) -> None:
+    from eesp.files.formula import design
+    from eesp.regression.estimator import ClusterwiseRegression
+    from eesp.reports.regression import as_record
+
+    job = _Job(formula, **options)
+    X, y, intercept, variable = design(formula, job.columns)
+    fit = ClusterwiseRegression(k, method=method.lower(), fit_intercept=intercept, **job.shared)
+    job.fit(fit, X, y)
+
+    def rows() -> dict[str, np.ndarray]:
+        membership = fit.membership(X, y)[np.arange(len(y)), fit.labels_]
+        return {"group": fit.labels_, "membership": membership, "outlier": fit.outliers_}
+
+    def plot() -> Any:
+        return fit.plot(X, y, against=variable if X.shape[1] > 1 else None)
+
+    job.finish(fit.summary, lambda: as_record(fit), rows, plot)
+
+
+def _features(columns: Columns, wanted: tuple[str, ...], weights: str | None) -> pd.DataFrame:
+    table, found = columns.table, {}
+    known = {reading.folded(name) for name in table.names}
+    names = [
+        n for text in wanted for n in ([text] if reading.folded(text) in known else text.split(","))
+    ]
+    for j in [table.index(name.strip()) for name in names if name.strip()] or range(
+        len(table.names)
+    ):
+        name = table.names[j]
+        is_spare = _IDENTIFIER.fullmatch(name.lower()) or (weights and j == table.index(weights))
+        if names:
+            found[j] = columns.get(j, factor=False)
+        elif (
+            not is_spare
+            and columns.has_values(j)
+            and isinstance(values := columns.get(j), np.ndarray)
+        ):
+            found[j] = values
+    if not found:
+        raise ValueError("The file has no numeric column.")
+    if skipped := [
+        repr(n) for j, n in enumerate(table.names) if n and not names and j not in found
+    ]:
+        columns.notes.append(f"Columns not clustered: {', '.join(skipped)}. Choose with --columns.")
+    for j, values in found.items():
+        table.index(table.names[j])  # refuses a name that is there twice
+        columns.leave_out_missing(j, values)
+    return pd.DataFrame({table.names[j]: values for j, values in found.items()})[columns.used]
+
+
+def cluster(
+    k: int,
+    columns: tuple[str, ...],
+    more_columns: tuple[str, ...],
+    standardize: bool,
+    **options: Any,
+) -> None:
+    from eesp.reports import kmeans
+    from eesp.scaffold.estimator import ExactKMeans
+
+    if more_columns and not columns:
+        raise ValueError(f"Unexpected argument {more_columns[0]!r}. Name columns with --columns.")
+    job = _Job(" ".join(columns + more_columns), **options)
+    X = _features(job.columns, columns + more_columns, options["weights"])
+    centre, scale = (
+        (X.mean(), X.std(ddof=0).where(X.nunique() > 1, 1.0)) if standardize else (0.0, 1.0)
+    )
+    settings = {name: options[name] for name in ("n_neighbors", "radius", "penalty")}
+    settings["scaffold"] = options["scaffold"] and options["scaffold"].lower()
+    fit = ExactKMeans(k, verbose=sys.stderr.isatty(), **settings, **job.shared)
+    job.fit(fit, Z := (X - centre) / scale)
+    centres = fit.cluster_centers_ * np.asarray(scale) + np.asarray(centre)
+    if standardize:
+        job.columns.notes.append("The sum of squares is in standard units; the centres are not.")
+    job.finish(
+        lambda: kmeans.summarise(fit, centres),
+        lambda: kmeans.as_record(fit, centres),
+        lambda: {"group": fit.labels_},
+        lambda: fit.plot(X if X.shape[1] <= 2 else Z),
+    )

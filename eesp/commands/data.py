@@ -1,0 +1,109 @@
+"""``eesp fit`` and ``eesp cluster``: their options. The work is in ``analyses``."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _common(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(
+        [
+            click.option(
+                "--out", type=_FILE, help="Write the rows with their groups (.csv, .tsv, .xlsx)."
+            ),
+            click.option("--plot", type=_FILE, help="Write a picture (.png, .pdf, .svg)."),
+            click.option(
+                "--json", "as_json", is_flag=True, help="Print JSON in place of the summary."
+            ),
+            click.option("--weights", metavar="COLUMN", help="A column of row weights."),
+            click.option(
+                "--sheet", metavar="NAME", help="Of a workbook; by default the first with data."
+            ),
+            click.option(
+                "--decimal", type=click.Choice([".", ","]), help="Where 1,234 is ambiguous."
+            ),
+            click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="Where 01/02/2024 is."),
+            click.option(
+                "--missing",
+                multiple=True,
+                metavar="CODE",
+                help="A code for no value, such as -999.",
+            ),
+            click.option(
+                "--time-limit",
+                type=float,
+                default=60.0,
+                show_default=True,
+                help="Seconds, for exact searches.",
+            ),
+            click.option(
+                "--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N"
+            ),
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+def _group_count(context: click.Context, parameter: click.Parameter, text: str) -> int | str:
+    if not (text.isdecimal() or text.lower() == "auto"):
+        raise click.BadParameter(f"{text!r} is neither a whole number nor 'auto'.")
+    return int(text) if text.isdecimal() else "auto"
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.argument("formula")
+@click.option(
+    "-k",
+    default="2",
+    callback=_group_count,
+    show_default=True,
+    metavar="N|auto",
+    help="The number of groups.",
+)
+@click.option(
+    "--method",
+    default="auto",
+    show_default=True,
+    help="Or exact, adaptive, vote, mean, median, select, alternation, em, trimmed.",
+)
+@_common
+def fit(**options: Any) -> None:
+    """Find groups of rows that follow different regressions.
+
+    FILE is CSV, TSV or Excel, or - for standard input. FORMULA is like "y ~ x" or
+    "log(unit price) ~ weight + C(region)".
+    """
+    from eesp.commands import analyses
+
+    analyses.regress(**options)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.option("-k", type=int, default=3, show_default=True, help="The number of clusters.")
+@click.option(
+    "--columns", multiple=True, metavar="A,B,...", help="By default, all that are numeric."
+)
+@click.argument("more_columns", nargs=-1, metavar="")
+@click.option("--standardize", is_flag=True, help="Give each column unit variance first.")
+@click.option(
+    "--scaffold", help="mst, pruned-mst, knn, knn-mst, radius, gabriel, delaunay or path."
+)
+@click.option("--neighbors", "n_neighbors", type=int, default=5, show_default=True, help="For knn.")
+@click.option("--radius", type=float, help="For the radius scaffold.")
+@click.option("--penalty", type=float, help="A price for each cluster, in place of -k.")
+@_common
+def cluster(**options: Any) -> None:
+    """Cluster rows by k-means, with a certificate.
+
+    FILE is CSV, TSV or Excel, or - for standard input.
+    """
+    from eesp.commands import analyses
+
+    analyses.cluster(**options)

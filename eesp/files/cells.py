@@ -1,0 +1,95 @@
+"""From text to numbers and dates. Where a column can be read in two ways, it is not guessed."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+MISSING = frozenset(
+    ["", "na", "n/a", "n.a.", "nan", "null", "none", "missing", ".", "..", "-", "--", "–", "—", "?"]
+) | {"#n/a", "<na>", "nat", r"\n"}
+_NOISE = re.compile(r"^'|[\s$€£¥%’']|^(?:usd|eur|gbp)|(?:usd|eur|gbp)$", re.IGNORECASE)
+_NUMBER = r"[+-]?(?:[1-9]\d{{0,2}}(?:{1}\d{{2,3}})*{1}\d{{3}}(?:{0}\d*)?|(?:\d+(?:{0}\d*)?|{0}\d+)(?:[eE][+-]?\d+)?)"
+_PATTERNS = {
+    ".": re.compile(_NUMBER.format(r"\.", ",")),
+    ",": re.compile(_NUMBER.format(",", r"\.")),
+}
+_DATE = re.compile(
+    r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?\b|(\d{1,2}[-. ]+)?[a-z]{3,9}[-., ]+\d|\d{4}.?q[1-4]", re.I
+)
+_DAY_FIRST = [f"%d{s}%m{s}{year}" for s in "/-." for year in ("%Y", "%y")]
+_MONTH_FIRST = [f"%m{s}%d{s}{year}" for s in "/-" for year in ("%Y", "%y")]
+_WORDED = (
+    "%d {} %Y",
+    "%d-{}-%Y",
+    "%d-{}-%y",
+    "%d. {} %Y",
+    "{} %d, %Y",
+    "{} %d %Y",
+    "{} %Y",
+    "{}-%Y",
+)
+_PLAIN = ["%Y/%m/%d", "%Y.%m.%d", "%m/%Y", *(f.format(m) for f in _WORDED for m in ("%b", "%B"))]
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+
+class Ambiguous(ValueError):
+    """Holds the place of a cell that has two readings, and the options that choose one."""
+
+
+def _bare(cell: str) -> str:
+    """Without currency, grouping spaces or a per cent sign, and with a plain minus."""
+    cell = _NOISE.sub("", cell).replace("−", "-").replace("–", "-")
+    if cell[:1] == "(" and cell[-1:] == ")":
+        return "-" + cell[1:-1]
+    return "-" + cell[:-1] if cell[-1:] == "-" else cell
+
+
+def marks_of(cell: str) -> set[str]:
+    """The decimal marks under which a cell is a number."""
+    bare = _bare(cell)
+    return {mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(bare)}
+
+
+def looks_like_data(cell: str) -> bool:
+    return bool(marks_of(cell) or re.match(r"\s*\d{1,4}[-/.]\d{1,2}[-/.]\d", cell))
+
+
+def as_number(cell: str, mark: str) -> float:
+    """NaN if it is not one."""
+    bare = _bare(cell)
+    if not _PATTERNS[mark].fullmatch(bare):
+        return np.nan
+    return float(bare.replace("," if mark == "." else ".", "").replace(",", "."))
+
+
+def as_days(cells: Sequence[str], order: str | None) -> np.ndarray | None:
+    """Days since 1970, NaN for a cell that is no date; or None if most are not.
+
+    ``order`` is "dmy" or "mdy".
+    """
+    text = pd.Series(cells, dtype=object).str.strip()
+    if np.mean([bool(_DATE.match(cell)) for cell in text[:50]]) < 0.5:
+        return None
+    text = text.str.replace(
+        r"^(\d{4}).?[qQ]([1-4])$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2:02}", regex=True
+    )
+
+    def read(form: str, count: int | None = None) -> np.ndarray:
+        dates = pd.to_datetime(text[:count], format=form, errors="coerce", utc=True)
+        return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+
+    forms = _PLAIN + _DAY_FIRST * (order != "mdy") + _MONTH_FIRST * (order != "dmy")
+    times = _TIMES if text[:50].str.contains(":").any() else _TIMES[:1]
+    forms = ["ISO8601", *(form + time for form in forms for time in times)]
+    readings = [read(form) for form in forms if np.isfinite(read(form, 50)).any()]
+    if not readings:
+        return None
+    readings.sort(key=lambda days: np.isnan(days).sum())
+    best = readings[0]
+    for other in readings[1:]:
+        differ = np.abs(other - best) > 0
+        if np.isnan(other).sum() == np.isnan(best).sum() and differ.any():
+            raise Ambiguous(int(differ.argmax()), "--dates dmy or --dates mdy")
+    return best

@@ -1,0 +1,137 @@
+"""From a formula and a table to covariates and a response.
+
+formulaic evaluates Python, so it is shown only stand-ins for the columns, never the file's text.
+"""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from formulaic import model_matrix
+from formulaic.errors import FormulaicError
+
+from eesp.files.columns import Columns
+from eesp.files.reading import Table
+from eesp.regression.estimator import MAX_COVARIATES
+
+_FUNCTIONS = {
+    "I",
+    "C",
+    "log",
+    "log2",
+    "log10",
+    "exp",
+    "sqrt",
+    "abs",
+    "sin",
+    "cos",
+    "poly",
+    "scale",
+    "center",
+}
+_STAND_IN = re.compile(r"_v(\d+)_")
+_ROWS_FOR_TRIAL = 200
+
+
+class Problem(NamedTuple):
+    X: pd.DataFrame
+    y: pd.Series
+    intercept: bool
+    only_variable: pd.Series | None  # if every covariate is a function of one numeric column
+
+
+def _with_stand_ins(formula: str, table: Table) -> str:
+    names = {
+        unicodedata.normalize("NFC", name) for name in table.names if re.search(r"[^\W\d]", name)
+    }
+    known = [
+        r"\s+".join(map(re.escape, name.split())) for name in sorted(names, key=len, reverse=True)
+    ]
+    column = rf"""`([^`]+)`|"([^"]+)"|'([^']+)'|(?<![\w.])({"|".join(known) or "$^"})(?![\w.(])"""
+    word = r"(?<![\w.])([^\W\d][\w.]*(?: +\w[\w.]*)*)(\s*[(=](?!=))?"
+
+    def replace(match: re.Match[str]) -> str:
+        *quoted_or_known, other, call = match.groups()
+        if not call or not other:
+            return f"_v{table.index(next(filter(None, (*quoted_or_known, other))))}_"
+        name = {"factor": "C", "ln": "log"}.get(other, other.removeprefix("np."))
+        if call.strip() == "(" and name not in _FUNCTIONS:
+            raise ValueError(
+                f"{other!r} is not a column, nor one of {', '.join(sorted(_FUNCTIONS))}."
+            )
+        return name + call
+
+    text = re.sub(f"{column}|{word}", replace, unicodedata.normalize("NFC", formula), flags=re.I)
+    if text.count("~") != 1 or not all(side.strip() for side in text.split("~")):
+        raise ValueError(
+            f'A formula has a response, a tilde and covariates, as in "y ~ x"; got {formula!r}.'
+        )
+    left, right = text.replace("^", "**").split("~")
+    if re.search(r"_v\d+_\s*\*\*", re.sub(r"\w+\((?:[^()]|\([^()]*\))*\)", "", right)):
+        raise ValueError("In a formula, write a power as I(x^2).")
+    others = [f"_v{j}_" for j, name in enumerate(table.names) if name and f"_v{j}_" not in left]
+    right = re.sub(r"(?<![\w.])\.(?![\w.])", f"({' + '.join(others) or 1})", right)
+    return f"{left if _STAND_IN.fullmatch(left.strip()) else f'I({left})'} ~ {right}"
+
+
+def _named(term: str, table: Table) -> str:
+    term = term.replace(" ** ", "^").replace("[T.", "[")
+    return _STAND_IN.sub(lambda m: dict(enumerate(table.names)).get(int(m[1]), m[0]), term)
+
+
+def _evaluate(text: str, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    functions = {name: getattr(np, name) for name in ("sqrt", "abs", "sin", "cos")}
+    try:
+        with np.errstate(all="ignore"):
+            y, X = model_matrix(text, frame, context=functions, na_action="ignore")
+    except (FormulaicError, SyntaxError, TypeError, ValueError, NotImplementedError) as error:
+        reason = _STAND_IN.sub("…", str(error).partition("\n")[0])
+        raise ValueError(f"The formula cannot be used: {reason}") from None
+    if not isinstance(X, pd.DataFrame) or y.shape[1] != 1:
+        raise ValueError("A formula needs one numeric response and one set of covariates.")
+    if X.shape[1] > MAX_COVARIATES + 1:
+        raise ValueError(
+            f"The formula makes {X.shape[1] - 1:,} covariates; the limit is {MAX_COVARIATES}."
+        )
+    return y, X
+
+
+def design(formula: str, columns: Columns) -> Problem:
+    """Rows that cannot be used are left out, and recorded in ``columns``."""
+    table, values = columns.table, {}
+    text = _with_stand_ins(formula, table)
+    left, right = text.split("~")
+    for j in sorted({int(j) for j in _STAND_IN.findall(text)}):
+        factor = False if f"_v{j}_" in left else bool(re.search(rf"C\(\s*_v{j}_", right)) or None
+        values[f"_v{j}_"] = column = columns.get(j, factor)
+        columns.leave_out_missing(j, column)
+        if isinstance(column, pd.Categorical) and len(column.categories) > MAX_COVARIATES:
+            raise ValueError(
+                f"Column {table.names[j]!r} is text with {len(column.categories):,} different values, "
+                f"such as {column.categories[0][:40]!r}; a factor may have {MAX_COVARIATES}."
+            )
+    frame = pd.DataFrame(values)[columns.used]
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.remove_unused_categories()
+    if len(frame) > 20 * _ROWS_FOR_TRIAL:  # counts the covariates before memory is spent on them
+        _evaluate(text, frame.iloc[:: len(frame) // _ROWS_FOR_TRIAL])
+    y, X = _evaluate(text, frame)
+    both = pd.concat([y, X], axis=1).astype(float)
+    both.columns = [
+        _named(str(term), table) for term in (re.sub(r"^I\((.*)\)$", r"\1", y.columns[0]), *X)
+    ]
+    for term, column in both.items():
+        undefined = np.isin(
+            np.arange(len(table.cells)), frame.index[~np.isfinite(column.to_numpy())]
+        )
+        columns.leave_out(undefined, f"{term} is not finite")
+    kept, intercept = columns.used[frame.index], "Intercept" in X
+    covariates = both.iloc[kept, 1 + intercept :]
+    if covariates.shape[1] == 0:
+        raise ValueError("The formula has no covariate. To cluster one column, use eesp cluster.")
+    only, *more = set(_STAND_IN.findall(right))
+    variable = frame[f"_v{only}_"][kept].rename(table.names[int(only)])
+    alone = not more and variable.dtype == float
+    return Problem(covariates, both.iloc[kept, 0], intercept, variable if alone else None)
