@@ -1,5 +1,7 @@
 """The ``eesp`` command. Each subcommand imports what it needs only when it runs."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
@@ -29,6 +31,9 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="eesp")
 def main() -> None:
     """Robust clusterwise regression, exact k-means, and the book about them."""
+    # Imports make many objects and little garbage; sweeping them is a fifth of a short run.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
 
 
 for command in (fit, cluster, book):

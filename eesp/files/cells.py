@@ -78,7 +78,9 @@ def as_days(cells: Sequence[str], order: str | None) -> np.ndarray | None:
 
     def read(form: str, count: int | None = None) -> np.ndarray:
         dates = pd.to_datetime(text[:count], format=form, errors="coerce", utc=True)
-        return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+        return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(
+            float, copy=True
+        )
 
     forms = _PLAIN + _DAY_FIRST * (order != "mdy") + _MONTH_FIRST * (order != "dmy")
     times = _TIMES if text[:50].str.contains(":").any() else _TIMES[:1]

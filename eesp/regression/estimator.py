@@ -210,6 +210,11 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         self.intercept_, self.coef_ = self._scaling.coefficients(model.theta)
         self.scales_ = self._scaling.scales[-1] * np.where(model.scales > 1e-8, model.scales, 0.0)
 
+    def noise_factors(self, X: Any) -> Floats:
+        """What multiplies ``scales_`` at each row: 1, unless the default found growing noise."""
+        data, fan = self._data(X, None), self._model.fan
+        return fan.factors(data) if fan else np.ones(data.shape[1])
+
     def _label_rows(self, fit: Fit, order: Any) -> None:
         self.labels_ = order.argsort().take(fit.labels, out=fit.labels)
         self.outliers_ = np.zeros(len(fit.labels), bool) if fit.flagged is None else fit.flagged
@@ -218,6 +223,9 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
     def _inspect(self, data: Floats, weights: Floats | None) -> float:
         """Find what each group's rows cannot determine. Returns the criterion."""
         rss, ranks = group_factors(data, self.labels_, self.n_clusters_, weights)
+        if self.outliers_.any() and len(data) > 3:
+            kept = np.where(self.outliers_, -1, self.labels_)
+            ranks = group_factors(data, kept, self.n_clusters_, weights)[1]
         self.estimable_ = np.zeros(self.coef_.shape, dtype=bool)
         self.estimable_[:, self._scaling.kept] = ranks[:, int(self._scaling.intercept) :]
         names = validation.column_names(self)
@@ -277,6 +285,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         sizes = self._model.sizes[:, None]
         freedom = np.maximum(sizes - self._model.theta.shape[1], 1)
         reach = errors * np.sqrt(sizes / freedom) * stdtrit(freedom, (1 + level) / 2)
+        reach[self.scales_ == 0] = 0.0
         reach[:, 1:][~self.estimable_] = np.nan
         return np.column_stack([self.intercept_, self.coef_])[..., None] + reach[..., None] * [
             -1,
@@ -298,7 +307,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         from eesp.reports.regression import summarise
 
         check_is_fitted(self)
-        return summarise(self, self._response)
+        return summarise(self, self._response, self._model.fan is not None)
 
     def plot(self, X: Any, y: Any, ax: Any = None, against: Any = None) -> Any:
         """Draw rows with their groups and outliers: the lines, or with several covariates the

@@ -6,6 +6,7 @@ import numpy as np
 
 from eesp.jit import Flags, Floats, Ints
 from eesp.regression.groups import Fit
+from eesp.regression.robust.fanning import Fan
 from eesp.regression.robust.mixture import NORMAL, PEAK_WIDTHS, Mixture, densities
 from eesp.regression.robust.sample import ONE_STRATUM, Map
 from eesp.regression.trimming import SMALLEST_SCALE
@@ -20,15 +21,17 @@ class Model(NamedTuple):
     mixture: Mixture
     groups: Ints
     layout: Map = ONE_STRATUM
+    fan: Fan | None = None
 
     @property
     def theta(self) -> Floats:
-        return self.mixture.theta[self.groups]
+        return self.mixture.theta[self.groups] + (self.fan.trend if self.fan else 0.0)
 
     @property
     def scales(self) -> Floats:
-        """Those of the normal densities with peaks as wide."""
-        return self.mixture.scales[self.groups] / PEAK_WIDTHS[self.mixture.tail]
+        """Those of the normal densities with peaks as wide, at the typical row."""
+        unit = self.fan.unit if self.fan else 1.0
+        return unit * self.mixture.scales[self.groups] / PEAK_WIDTHS[self.mixture.tail]
 
     @property
     def sizes(self) -> Floats:
@@ -41,12 +44,13 @@ class Model(NamedTuple):
         return weights if strata is None else weights[strata]
 
     def _judge(self, data: Floats) -> tuple[Floats, Flags]:
+        data = self.fan.flattened(data) if self.fan else data
         residuals, density = densities(data, self.layout.locate(data), self.mixture)
         odds = density[self.groups] + 1e-300
         flagged = 2 * odds.sum(axis=0) < density.sum(axis=0)
         if (rows := np.flatnonzero(flagged)).size:
             sizes = np.abs(residuals[self.groups[:, None], rows])
-            lost = (sizes > _BEYOND_REACH * self.scales[:, None]).all(axis=0)
+            lost = (sizes > _BEYOND_REACH * self.mixture.scales[self.groups, None]).all(axis=0)
             odds[:, rows[lost]] = np.arange(len(odds))[:, None] == sizes[:, lost].argmin(axis=0)
         return odds, flagged
 

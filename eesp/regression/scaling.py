@@ -11,6 +11,7 @@ from eesp.regression.leastsquares import add_rows
 _ROWS_FOR_SCALE = 2000
 # A column is redundant if the columns before it leave less than this share of its sum of squares.
 _REDUNDANT = 1e-14
+_ROUNDING = 1e-30
 
 
 @kernel
@@ -74,7 +75,7 @@ class Scaling(NamedTuple):
 
     def coefficients(self, theta: Floats) -> tuple[Floats, Floats]:
         """Intercepts and slopes in the user's units."""
-        both = theta @ self.to_user_units
+        both = np.where(np.abs(theta) > _ROUNDING, theta, 0.0) @ self.to_user_units
         return both[:, 0] + self.centres[-1], both[:, 1:]
 
 

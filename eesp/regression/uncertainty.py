@@ -31,7 +31,7 @@ class Resampler:
         n, model = len(self._masses), self._model
         drawn = rng.integers(n, size=n)
         if self._settings.method in ("auto", "em"):
-            return refit(self.data, self._masses * np.bincount(drawn, minlength=n), model)
+            return refit(self.data, self._masses * np.bincount(drawn, minlength=n), model).theta
         kept = round(n * model.sizes.sum() / model.mixture.sizes.sum())
         return converge((self.data * np.sqrt(self._masses)).take(drawn, axis=1), model.theta, kept)[
             0
@@ -75,7 +75,9 @@ class Resampler:
         """For the least sure group: the mean stability of its rows, and their mean membership."""
         labels, _, flagged, _ = self._model.classify(self.data)
         kept = np.ones(len(labels), dtype=bool) if flagged is None else ~flagged
-        measures = self.stability(self.data), self._model.memberships(self.data).max(axis=1)
+        # A hard partition makes even one cloud look parted, so the overlap is judged after EM.
+        memberships = refit(self.data, self._masses, self._model).memberships(self.data)
+        measures = self.stability(self.data), memberships[np.arange(len(labels)), labels]
         K, labels = len(self._model.groups), labels[kept]
         sizes = np.bincount(labels, minlength=K).clip(1)
         stable, sure = ((np.bincount(labels, m[kept], K) / sizes).min() for m in measures)

@@ -30,12 +30,13 @@ def _verdict(diagnosis: dict[str, Any]) -> str:
     return f"The groups are unstable. {advice}\n{figures}"
 
 
-def summarise(fit: Any, response: str) -> Report:
+def summarise(fit: Any, response: str, fans_out: bool) -> Report:
     n, K, outliers = len(fit.labels_), fit.n_clusters_, int(fit.outliers_.sum())
     title = f"Clusterwise regression of {printable(response)}: {n:,} rows, method {fit.method}"
     counts = f"Groups: {K}{' (chosen)' * (fit.n_clusters == 'auto')}. Outliers: {outliers:,}"
     head = [title, f"{counts} (estimated contamination {outliers / n:.1%})."]
     head.append(_STATUS[fit.status_].format(fit.criterion_, fit.lower_bound_))
+    head.append("The noise grows along the covariates; scales are for a typical row." * fans_out)
     parts, names = ["\n".join(filter(None, head))], ["intercept", *column_names(fit)]
     values, limits = np.column_stack([fit.intercept_, fit.coef_]), fit.intervals()
     for k, size in enumerate(group_sizes(fit)):

@@ -85,6 +85,7 @@ class Hazard:
     share: float = 0.0
     own_range: bool = False  # the last group lives apart in the covariates
     rounded: bool = False
+    growing_noise: bool = False  # in proportion to the first covariate
 
     def _theta(self, rng: Generator) -> Floats:
         offsets, theta = np.arange(self.K) - (self.K - 1) / 2, np.ones((self.K, self.p + 1))
@@ -109,10 +110,11 @@ class Hazard:
         if self.own_range:
             X[labels == self.K - 1] = 7.5 + X[labels == self.K - 1] / 2
         y = theta[labels, 0] + (theta[labels, 1:] * X).sum(axis=1)
-        y += scales[labels] * NOISES[self.noise](rng, self.n)
+        growth = X[:, :1] if self.growing_noise else 1.0
+        y += (growth * scales[labels, None])[:, 0] * NOISES[self.noise](rng, self.n)
         y, bad = y.round() if self.rounded else y, rng.random(self.n) < self.share
         _spoil(self.outliers, X, y, bad, rng)
-        return Case(Sample(X, y, labels, bad), oracle_labels(X, y, theta, scales, weights))
+        return Case(Sample(X, y, labels, bad), oracle_labels(X, y, theta, growth * scales, weights))
 
 
 _KINDS = "bands,one band,scatter,inflated,extreme,y units,x units,code,zeros,shuffled,cloud,spot,wild x,repeated row"
@@ -161,6 +163,7 @@ SUITE: dict[str, dict[str, Hazard]] = {
         "weights 0.7, 0.2, 0.1": Hazard(
             3, 500, weights=(0.7, 0.2, 0.1), outliers="scatter", share=0.1
         ),
+        "weights 0.6, 0.3, 0.1, p = 4": Hazard(3, 900, 4, weights=(0.6, 0.3, 0.1)),
         "weights 0.98, 0.02": Hazard(n=10_000, weights=(0.98, 0.02)),
         "own range": Hazard(weights=(0.85, 0.15), own_range=True),
         "own range, K = 3, 10% bands": Hazard(
@@ -175,6 +178,12 @@ SUITE: dict[str, dict[str, Hazard]] = {
         "scales 0.2, 2": Hazard(scales=(0.2, 2), outliers="bands", share=0.1),
         "a small, noisy group": Hazard(weights=(0.75, 0.25), scales=(0.7, 2.5)),
         "scales 0.3, 1, 2": Hazard(3, 450, scales=(0.3, 1, 2)),
+        **{
+            f"growing noise, K = {K}": Hazard(
+                K, 500, 1, "fan", None, (0.7,) * K, "skewed", growing_noise=True
+            )
+            for K in (2, 3)
+        },
         "rounded": Hazard(scales=(0.5, 0.5), covariates="levels", rounded=True),
     },
     "outliers": {

@@ -9,10 +9,10 @@ from numpy.random import Generator
 
 from eesp.regression.robust import proposals
 from eesp.regression.robust.mixture import HEAVY, MODERATE, NORMAL, PEAK_WIDTHS, Mixture, improve
-from eesp.regression.robust.roles import OUTLYING, Roles, cast
+from eesp.regression.robust.roles import MOST_AUTOMATIC_GROUPS, OUTLYING, Roles, cast
 from eesp.regression.robust.sample import Sample
 
-MOST_AUTOMATIC_GROUPS, _MOST_EXTRA = 10, 4
+_MOST_EXTRA = 4
 _PRICE_OF_TAILS = 1.5
 _OTHER_TAILS = {HEAVY: (MODERATE, NORMAL), MODERATE: (NORMAL, HEAVY), NORMAL: (MODERATE, HEAVY)}
 
@@ -54,6 +54,7 @@ class Search:
         self._best: dict[int, Mixture] = {}
         self._uncast: list[tuple[float, Mixture]] = []
         self._choice: Choice | None = None
+        self._strict = False
 
     def _offer(self, starts: Iterable[Mixture], n_finished: int = 1) -> bool:
         """Race some starts of one size, and finish the best. True if that size's record fell."""
@@ -76,7 +77,7 @@ class Search:
         """Roles are dear to work out, so they are, only for mixtures that could still win."""
         for ceiling, model in sorted(self._uncast, key=lambda pair: -pair[0]):
             if self._choice is None or ceiling > self._choice.score:
-                roles = cast(self.sample, model, self._n_groups)
+                roles = cast(self.sample, model, self._n_groups, self._strict)
                 score = _merit(model) - self._price * len(model.scales) - roles.price
                 if self._choice is None or score > self._choice.score:
                     self._choice = Choice(model, roles, score)
@@ -114,8 +115,12 @@ class Search:
             for _ in range(3):  # a component that is no longer needed makes room for a better one
                 if M == 2 or not self._shrink(self._best[M]) or not self._grow(M):
                     break
-            earned = _merit(self._best[M]) - _merit(self._best[M - 1]) > 0.6 * self._price
-            idle = 0 if earned else idle + 1
+            gain = _merit(self._best[M]) - _merit(self._best[M - 1])
+            idle = 0 if gain > 0.6 * self._price else idle + 1
+        if K and M == K + _MOST_EXTRA:  # still gaining much from a third and fourth extra component
+            self._strict = (
+                _merit(self._best[M]) - _merit(self._best[M - 2]) > 6 * self._price + 0.06 * n
+            )
 
     def run(self) -> Choice:
         """The mixture and roles with the best penalised likelihood that the search meets."""
