@@ -3,6 +3,7 @@ root: index
 parts:
   - caption: Start here
     chapters:
+      - file: guide/own_data
       - file: papers
       - file: scorecard
   - caption: Clusterwise regression (Orujov)
@@ -47,7 +48,14 @@ parts:
       - file: scaffolds/geometry
   - caption: Beyond the papers
     chapters:
+      - file: guide/default_fit
       - file: guide/true_coverage
   - caption: Manual
     chapters:
+      - file: commands
+      - file: api
+      - file: building
+      - file: performance
+      - file: citing
+      - file: maintaining
       - file: bibliography

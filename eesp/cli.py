@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from eesp import __version__
-from eesp.commands.book import book
+from eesp.commands.book import archive, book, verify
 from eesp.commands.data import cluster, fit
 
 
@@ -36,5 +36,5 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (fit, cluster, book):
+for command in (fit, cluster, book, verify, archive):
     main.add_command(command)

@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
+
+from eesp import __version__
 
 _out = click.option(
     "--out",
@@ -49,3 +52,61 @@ def book(parameters: tuple[tuple[str, int], ...], **options: Any) -> None:
     from eesp.book.building import Build
 
     Build(**options, **dict(parameters), report=click.echo).run()
+
+
+def _built(out: Path) -> dict[str, Any]:
+    from eesp.book.building import executed_notebooks
+
+    if not (notebooks := executed_notebooks(out)):
+        raise ValueError(f"There is no build in {out}. Run eesp book first.")
+    return notebooks
+
+
+@click.command()
+@click.argument(
+    "archive", type=click.Path(exists=True, dir_okay=False, path_type=Path), required=False
+)
+@_out
+@click.option("--compare", is_flag=True, help="Also compare the build with the archive's tables.")
+@click.option("--update", is_flag=True, help="Make the build's tables the reference.")
+def verify(archive: Path | None, out: Path, compare: bool, update: bool) -> None:
+    """Check a build against the reference tables, or an ARCHIVE against its checksums."""
+    _require_book_tools()
+    from eesp.book import archiving, verification
+
+    if archive:
+        manifest, expected = archiving.check(archive)
+        click.echo(f"All {len(manifest['sha256']):,} files of {archive} match their checksums.")
+        out_given = (
+            click.get_current_context().get_parameter_source("out") != ParameterSource.DEFAULT
+        )
+        if not (compare or out_given):
+            return
+    tables = verification.tables_of(notebooks := _built(out))
+    if not archive:
+        verification.require_default_parameters(notebooks)
+        if update:
+            verification.write_reference(tables)
+        expected = verification.reference_tables()
+    if problems := list(verification.differences(out, tables, expected)):
+        raise ValueError("\n".join([f"{len(problems)} table(s) are not as expected:", *problems]))
+    click.echo(f"The tables in {out} match {archive or 'the reference'}, times apart.")
+
+
+@click.command()
+@_out
+@click.option(
+    "--file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write it.  [default: eesp-VERSION.zip in the build's folder]",
+)
+def archive(out: Path, file: Path | None) -> None:
+    """Pack the source and the last build into one zip file, fit for Zenodo."""
+    _require_book_tools()
+    from eesp.book import archiving
+
+    file = file or out / f"eesp-{__version__}.zip"
+    if file.suffix != ".zip":
+        raise ValueError(f"{file} must end in .zip.")
+    archiving.write(out, _built(out), file)
+    click.echo(f"Wrote {file}")

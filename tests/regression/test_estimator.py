@@ -13,13 +13,22 @@ from eesp.regression.methods import LEAST_SQUARES, METHODS
 from eesp.studies.datasets import regression
 from eesp.studies.designs import clean_sample, contaminated_sample
 
+# Each of these checks fits data too small for two regressions, which is refused on purpose.
 EXCEPTIONS = {
-    "check_sample_weight_equivalence_on_dense_data": "it fits 30 covariates to 15 rows",
-    "check_sample_weights_shape": "it has three distinct points for each group's three coefficients",
+    "check_sample_weight_equivalence_on_dense_data": "30 covariates on 15 rows",
+    "check_sample_weights_shape": "four distinct points",
+    "check_sample_weights_not_overwritten": "four distinct points",
+    "check_regressors_no_decision_function": "four covariates on 10 rows",
 }
 
 
-@parametrize_with_checks([ClusterwiseRegression()], expected_failed_checks=lambda _: EXCEPTIONS)
+def exceptions(estimator):
+    return EXCEPTIONS if estimator.n_clusters == 2 else dict([next(iter(EXCEPTIONS.items()))])
+
+
+@parametrize_with_checks(
+    [ClusterwiseRegression(), ClusterwiseRegression("auto")], expected_failed_checks=exceptions
+)
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

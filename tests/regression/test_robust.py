@@ -57,7 +57,15 @@ def test_the_papers_designs(design, epsilon):
 @pytest.mark.parametrize("name", HAZARDS)
 def test_the_wide_suite(name):
     hazard = HAZARDS[name]
-    assert np.median([loss(*hazard.draw(named_rng(name, r)), hazard.K) for r in range(3)]) < 0.03
+    assert (
+        np.median(
+            [
+                loss(*hazard.draw(named_rng(name, r)), hazard.K)
+                for r in range(3 if hazard.p > 5 else 9)
+            ]
+        )
+        < 0.03
+    )
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,8 @@ def _search(data: Floats, masses: Floats, K: int | None, rng: Generator) -> _Fou
     if len(masses) < _FEWEST_FOR_A_FAN * len(data) or not (fan := find_fan(data)):
         return plain
     floor = max(floor / fan.unit, SMALLEST_SCALE) if floor > SMALLEST_SCALE else floor
-    search = Search(stratified(fan.flattened(data), masses, ONE_STRATUM, floor, 1.0), K, rng)
+    sample = stratified(fan.flattened(data), masses, ONE_STRATUM, floor, 1.0)
+    search = Search(sample._replace(flattened=True), K, rng)
     fanned = _Found(search.run(), search.sample, ONE_STRATUM, fan)
     price = masses @ np.log(fan.unit * fan.factors(data)) + len(data) * np.log(len(masses))
     return fanned if fanned.choice.score - price > plain.choice.score else plain

@@ -103,7 +103,9 @@ def _traits(sample: Sample, model: Mixture, n_groups: int | None) -> _Traits:
         _touching(data[:-1], rows, model),
         wide,
         _ramp(width, -0.5, -1.5),
-        *_cloudiness(data[:-1].clip(-50, 50), rows, model),
+        *(0 * wide, 0 * wide)
+        if sample.flattened
+        else _cloudiness(data[:-1].clip(-50, 50), rows, model),
         _ramp((enclosed * (1 - wide)[:, None]).max(axis=0), 0.2, 0),
         (rows @ shares.T * (sizes > sizes[:, None])).max(axis=1),
     )

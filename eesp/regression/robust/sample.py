@@ -17,6 +17,7 @@ _REACH = 8.0  # in robust scales; a covariate further out is simply far
 class Sample(NamedTuple):
     rows: Rows
     strata: Ints | None  # None if there is only one; else 0 is the largest
+    flattened: bool = False  # by a fan, so that the design no longer shows where a row lies
 
 
 class Map(NamedTuple):

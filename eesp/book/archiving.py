@@ -1,0 +1,131 @@
+"""One file that holds a version's source and its whole build, with a manifest of checksums."""
+
+import hashlib
+import json
+import platform
+import shutil
+import subprocess
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from eesp import __version__
+from eesp.book import contents, verification
+from eesp.book.building import PRODUCTS
+from eesp.book.execution import source_digest
+from eesp.files.writing import replacing
+from eesp.resources import SOURCES
+
+FORMAT_VERSION, MANIFEST = 1, "manifest.json"
+_PACKAGE = Path(__file__).parent.parent
+# Named one by one, so that nothing else that lies in a checkout is published with it.
+_SOURCE_ENTRIES = (
+    *(".ci", ".github", "benchmarks", "book", "data", "notebooks", "tests"),
+    *("_config.yml", "_toc.yml", "environment.yml", "pyproject.toml", "requirements.lock"),
+    *("CHANGELOG.md", "CITATION.cff", "LICENSE", "Makefile", "README.md"),
+)
+
+
+def _git(*arguments: str) -> str | None:
+    if not (SOURCES / ".git").exists() or not shutil.which("git"):
+        return None
+    done = subprocess.run(["git", "-C", SOURCES, *arguments], capture_output=True, encoding="utf-8")
+    return None if done.returncode else done.stdout
+
+
+def _files_in(path: Path) -> Iterator[Path]:
+    return (file for file in (path, *sorted(path.rglob("*"))) if file.is_file())
+
+
+def _source_files() -> dict[str, Path]:
+    if tracked := _git("ls-files", "-z"):
+        return {name: SOURCES / name for name in tracked.split("\0") if (SOURCES / name).is_file()}
+    code = (
+        file
+        for file in _PACKAGE.rglob("*.py")
+        if "_sources" not in file.relative_to(_PACKAGE).parts
+    )
+    files = {file.relative_to(_PACKAGE.parent).as_posix(): file for file in code}
+    for file in (file for entry in _SOURCE_ENTRIES for file in _files_in(SOURCES / entry)):
+        if not {"__pycache__", ".ipynb_checkpoints"} & {*file.parts}:
+            files[file.relative_to(SOURCES).as_posix()] = file
+    return files
+
+
+def _describe(notebooks: Mapping[str, Any], sources: Path) -> dict[str, Any]:
+    for name in contents.chapters(sources):
+        run = notebooks[name].metadata["eesp"] if name in notebooks else {}
+        if run.get("source") != source_digest(contents.source_of(name, sources)):
+            raise ValueError(f"Chapter {name} has not been built from this source. Run eesp book.")
+    parameters = ("profile", "seed", "n_datasets")
+    timed = (table for table in verification.tables_of(notebooks).values() if table.timings)
+    commit = _git("rev-parse", "HEAD")
+    return {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "commit": commit and commit.strip(),
+        "uncommitted_changes": commit
+        and bool(_git("status", "--porcelain", "--untracked-files=no")),
+        "chapters": {
+            name: {key: book.metadata["eesp"][key] for key in parameters}
+            for name, book in notebooks.items()
+        },
+        "python": platform.python_version(),
+        "packages": dict(sorted((found.name, found.version) for found in distributions())),
+        "timing_files": sorted(table.path for table in timed),
+    }
+
+
+def write(out: Path, notebooks: Mapping[str, Any], target: Path, sources: Path = SOURCES) -> None:
+    manifest, sums = _describe(notebooks, sources), {}
+    files = {f"source/{name}": file for name, file in sorted(_source_files().items())}
+    files |= {
+        file.relative_to(out).as_posix(): file
+        for name in PRODUCTS
+        for file in _files_in(out / name)
+    }
+    with (
+        replacing(target) as part,
+        zipfile.ZipFile(part, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+    ):
+        for name, file in files.items():
+            archive.write(file, name)
+            sums[name] = hashlib.sha256(file.read_bytes()).hexdigest()
+        archive.writestr(MANIFEST, json.dumps(manifest | {"sha256": sums}, indent=1))
+
+
+def _is_intact(archive: zipfile.ZipFile, name: str, digest: str | None) -> bool:
+    try:
+        with archive.open(name) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == digest  # type: ignore[arg-type]
+    except (KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        return False
+
+
+def check(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """An archive's manifest and tables, if every file is there, unchanged, with none added."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(archive.read(MANIFEST))
+            if manifest["format_version"] > FORMAT_VERSION:
+                raise ValueError(f"{path} has a newer format than this eesp reads. Upgrade eesp.")
+            sums, names = manifest["sha256"], [n for n in archive.namelist() if not n.endswith("/")]
+            damaged = [
+                n
+                for n in sorted({*sums, *names} - {MANIFEST})
+                if not _is_intact(archive, n, sums.get(n))
+            ]
+            if damaged or len(names) > len({*names}):
+                listed = ", ".join(damaged[:5]) or "a name that is there twice"
+                raise ValueError(
+                    f"{path} does not match its manifest. Changed, added or missing: {listed}."
+                )
+            tables = (
+                name for name in sums if name.startswith("tables/") or name == "scorecard.csv"
+            )
+            return manifest, {Path(name).name: archive.read(name) for name in tables}
+    except (KeyError, TypeError, json.JSONDecodeError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"{path} is not an eesp archive, or is damaged: {error}.") from None

@@ -1,0 +1,89 @@
+"""Comparing the tables of a build with reference tables."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from eesp.book import exhibits
+from eesp.resources import DATA
+from eesp.seeds import PAPER_SEED
+
+REFERENCE = DATA / "reference"
+_TOLERANCE = 1e-6  # relative; tables are written to eight digits
+_EXAMPLES = 3
+
+
+def tables_of(notebooks: Mapping[str, Any]) -> dict[str, exhibits.Exhibit]:
+    found = (item for notebook in notebooks.values() for item in exhibits.in_notebook(notebook))
+    return {Path(item.path).name: item for item in found if item.path.endswith(".csv")}
+
+
+def without_times(content: bytes, timings: Any) -> list[list[str]] | None:
+    """A table's cells with the times blanked; none if it holds nothing else."""
+    if [None, None] in timings:
+        return None
+    rows = list(csv.reader(io.StringIO(content.decode())))
+    for row, column in timings:
+        for j in range(len(rows[0])) if column is None else [column]:
+            if row + 1 < len(rows) and j < len(rows[row + 1]):
+                rows[row + 1][j] = ""
+    return rows
+
+
+def _same(ours: str, theirs: str) -> bool:
+    numbers = all(re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", cell) for cell in (ours, theirs))
+    return ours == theirs or (
+        numbers and math.isclose(float(ours), float(theirs), rel_tol=_TOLERANCE, abs_tol=1e-9)
+    )
+
+
+def differences(
+    out: Path, tables: Mapping[str, exhibits.Exhibit], expected: Mapping[str, bytes]
+) -> Iterator[str]:
+    """A line for each table of the build in ``out`` that is not as expected."""
+    for name in sorted({*tables, *expected}):
+        if name not in tables or not (file := out / tables[name].path).is_file():
+            yield f"{name}: not in the build"
+        elif (ours := without_times(file.read_bytes(), tables[name].timings)) is None:
+            continue
+        elif name not in expected:
+            yield f"{name}: no reference"
+        else:
+            theirs = without_times(expected[name], tables[name].timings) or []
+            if [*map(len, ours)] != [*map(len, theirs)]:
+                yield f"{name}: the rows or columns differ"
+            elif cells := [
+                f"row {i}, {ours[0][j]}: {cell} against {theirs[i][j]}"
+                for i, row in enumerate(ours)
+                for j, cell in enumerate(row)
+                if not _same(cell, theirs[i][j])
+            ]:
+                yield f"{name}: {len(cells)} cell(s) differ ({'; '.join(cells[:_EXAMPLES])})"
+
+
+def require_default_parameters(notebooks: Mapping[str, Any]) -> None:
+    for name, notebook in notebooks.items():
+        run = notebook.metadata["eesp"]
+        if (run["profile"], run["seed"], run["n_datasets"]) != ("paper", PAPER_SEED, None):
+            raise ValueError(
+                f"Chapter {name} was not run at the paper profile with its default parameters, "
+                "as the reference tables were. Run eesp book first."
+            )
+
+
+def reference_tables() -> dict[str, bytes]:
+    return {file.name: file.read_bytes() for file in REFERENCE.glob("*.csv")}
+
+
+def write_reference(tables: Mapping[str, exhibits.Exhibit]) -> None:
+    REFERENCE.mkdir(exist_ok=True)
+    for file in REFERENCE.glob("*.csv"):
+        file.unlink()
+    for name, table in tables.items():
+        if rows := without_times(table.content, table.timings):
+            with (REFERENCE / name).open("w", encoding="utf-8", newline="") as file_out:
+                csv.writer(file_out, lineterminator="\n").writerows(rows)
