@@ -18,6 +18,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
+# For a constant argument, numba compiles another copy of the callee, unless it is wrapped in this.
+variable = cast(Callable[[int], int], np.int64)
 
 
 def cache_folder() -> Path:
@@ -40,7 +42,8 @@ def _compile(function: Function, **options: Any) -> Function:
     usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
     options = {"_nrt": True, "fastmath": False, "forceinline": False, **options}
     try:
-        decorate = numba.njit(
+        njit: Any = numba.njit
+        decorate = njit(
             cache=_can_write(folder),
             nogil=True,
             error_model="numpy",

@@ -1,8 +1,9 @@
 """Gaussian clusters whose mean and covariance are integrated out under a conjugate prior.
 
 Kernels work on whitened points, for which the prior has mean zero and the identity as its scale.
-A *cluster* is a (d + 1, d + 1) array: the Cholesky factor of its posterior scale, the posterior mean
-in the last row, its size in the last corner, and the factor's log determinant in the top right.
+A *cluster* is a (d + 1, d + 1) array: the Cholesky factor of its posterior scale, the posterior
+mean in the last row, its size in the last corner, and the factor's log determinant in the top
+right.
 """
 
 import math

@@ -100,7 +100,7 @@ def write(out: Path, notebooks: Mapping[str, Any], target: Path, sources: Path =
 def _is_intact(archive: zipfile.ZipFile, name: str, digest: str | None) -> bool:
     try:
         with archive.open(name) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == digest  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest() == digest  # type: ignore[call-overload]
     except (KeyError, EOFError, zipfile.BadZipFile, zlib.error):
         return False
 

@@ -46,7 +46,7 @@ def _require_book_tools() -> None:
 @click.option("--scheduler", metavar="ADDRESS", help="Run the studies on this Dask cluster.")
 @click.option("--fresh", is_flag=True, help="Ignore cached results.")
 @click.option("--pdf", is_flag=True, help="Also write eesp.pdf.")
-def book(parameters: tuple[tuple[str, int], ...], **options: Any) -> None:
+def book(parameters: tuple[tuple[str, Any], ...], **options: Any) -> None:
     """Execute the chapters and render the book."""
     _require_book_tools()
     from eesp.book.building import Build

@@ -9,8 +9,13 @@ import pandas as pd
 MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "nan", "null", "none", "missing", ".", "..", "-", "--", "–", "—", "?"]
 ) | {"#n/a", "<na>", "nat", r"\n"}
+_PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys(
+    map(ord, "−–"), ord("-")
+)
 _NOISE = re.compile(r"^'|[\s$€£¥%’']|^(?:usd|eur|gbp)|(?:usd|eur|gbp)$", re.IGNORECASE)
-_NUMBER = r"[+-]?(?:[1-9]\d{{0,2}}(?:{1}\d{{2,3}})*{1}\d{{3}}(?:{0}\d*)?|(?:\d+(?:{0}\d*)?|{0}\d+)(?:[eE][+-]?\d+)?)"
+# {0} is the decimal mark, and {1} groups the thousands.
+_GROUPED = r"[1-9]\d{{0,2}}(?:{1}\d{{2,3}})*{1}\d{{3}}(?:{0}\d*)?"
+_NUMBER = r"[+-]?(?:" + _GROUPED + r"|(?:\d+(?:{0}\d*)?|{0}\d+)(?:[eE][+-]?\d+)?)"
 _PATTERNS = {
     ".": re.compile(_NUMBER.format(r"\.", ",")),
     ",": re.compile(_NUMBER.format(",", r"\.")),
@@ -40,7 +45,7 @@ class Ambiguous(ValueError):
 
 def _bare(cell: str) -> str:
     """Without currency, grouping spaces or a per cent sign, and with a plain minus."""
-    cell = _NOISE.sub("", cell).replace("−", "-").replace("–", "-")
+    cell = _NOISE.sub("", cell.translate(_PLAIN_FORMS))
     if cell[:1] == "(" and cell[-1:] == ")":
         return "-" + cell[1:-1]
     return "-" + cell[:-1] if cell[-1:] == "-" else cell

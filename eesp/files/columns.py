@@ -134,8 +134,8 @@ class Columns:
             + f" ({reason})"
             for reason, rows in lines.items()
         ]
-        total = f"Left out {len(self.left_out):,} of {len(self.table.cells):,} rows: {'; '.join(parts)}."
-        return self.notes + [total] * bool(parts)
+        total = f"Left out {len(self.left_out):,} of {len(self.table.cells):,} rows"
+        return self.notes + [f"{total}: {'; '.join(parts)}."] * bool(parts)
 
 
 def _as_factor(words: list[str], codes: np.ndarray) -> pd.Categorical:

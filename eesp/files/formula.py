@@ -109,7 +109,7 @@ def design(formula: str, columns: Columns) -> Problem:
         columns.leave_out_missing(j, column)
         if isinstance(column, pd.Categorical) and len(column.categories) > MAX_COVARIATES:
             raise ValueError(
-                f"Column {table.names[j]!r} is text with {len(column.categories):,} different values, "
+                f"Column {table.names[j]!r} is text with {len(column.categories):,} values, "
                 f"such as {column.categories[0][:40]!r}; a factor may have {MAX_COVARIATES}."
             )
     frame = pd.DataFrame(values)[columns.used]

@@ -28,7 +28,7 @@ Row = list[str]
 
 def folded(name: str) -> str:
     """A name or level without its letter case and padding."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).replace("\0", "").casefold().split())
 
 
 @dataclass
@@ -78,7 +78,8 @@ def _sheet_rows(raw: bytes, sheet: str | None) -> list[Row]:
         ]
         if not names:
             raise ValueError(f"There is no sheet {sheet!r}. The sheets are {book.sheet_names}.")
-        grids = (book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        grids = (found.to_python(skip_empty_area=False) for found in sheets)
         grid = next((grid for grid in grids if sum(map(any, grid)) > 2), [])
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"The file is not a workbook that can be read: {error}.") from None
@@ -163,9 +164,8 @@ def _reason_not_data(row: Row, names: Row, is_last: bool) -> str | None:
     if is_last and any(_TOTALS.fullmatch(cell.strip()) for cell in row[:2]):
         return "a total"
     alone = _filled(row) == 1 < len(names) and row[0].strip() and not looks_like_data(row[0])
-    return (
-        "a note" if row[0].startswith("#") and not row[0].isupper() or (alone and is_last) else None
-    )
+    is_comment = (row[0].startswith("#") and _filled(row) < len(names)) or row[0].startswith("# ")
+    return "a note" if is_comment or (alone and is_last) else None
 
 
 def read(path: str, mentioned: str = "", sheet: str | None = None) -> Table:
@@ -189,9 +189,9 @@ def read(path: str, mentioned: str = "", sheet: str | None = None) -> Table:
         names = [f"x{j + 1}" for j in range(len(names))]
     if not rows:
         raise ValueError("The file has a header and no rows.")
-    if all(len(row) == len(names) + 1 and row[-1].strip() for row in rows[:_LINES_SNIFFED]):
-        if len({row[0] for row in rows}) == len(rows):
-            names.insert(0, "")
+    one_wider = all(len(row) == len(names) + 1 and row[-1] for row in rows[:_LINES_SNIFFED])
+    if one_wider and len({row[0] for row in rows}) == len(rows):  # R's row names
+        names.insert(0, "")
     width = len(names)
     for i in (i for i, row in enumerate(rows) if len(row) != width):
         if _filled(rows[i][width:]) and not rows[i][0].startswith("#"):

@@ -63,7 +63,8 @@ def close(chain: Chain, label: int) -> None:
 
 @inlined
 def withdraw(model: Whitened, prior: Factors, chain: Chain, i: int) -> int:
-    """Take point ``i`` out, and put the log weight of each cluster, then of a new one, in ``weights``.
+    """Take point ``i`` out, and put the log weight of each cluster, then of a new one, in
+    ``weights``.
 
     Returns the heaviest.
     """

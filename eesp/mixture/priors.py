@@ -53,7 +53,8 @@ class DirichletProcess:
 
 @dataclass(frozen=True)
 class NGGP:
-    """A normalised generalised gamma process with mass ``a``, discount ``sigma`` and tilt ``tau``."""
+    """A normalised generalised gamma process with mass ``a``, discount ``sigma`` and tilt
+    ``tau``."""
 
     a: float = 1.0
     sigma: float = 0.25

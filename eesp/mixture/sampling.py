@@ -50,7 +50,7 @@ def _sweep(
     """False if the slice sampler reached its limit."""
     d = len(chain.row)
     for sweep in range(sweeps[0], sweeps[1]):
-        gibbs.scan(model, prior, chain, np.bool_(False), rng)
+        gibbs.scan(model, prior, chain, False, rng)
         for _ in range(n_moves):
             split_merge.split_or_merge(model, prior, chain, guide, rng)
         n_clusters, v, total = (

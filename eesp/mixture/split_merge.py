@@ -97,7 +97,8 @@ def allocate(
 def log_acceptance(
     model: Whitened, prior: Factors, chain: Chain, guide: Guide, members: Ints
 ) -> float:
-    """Of the split that ``guide.draws`` deals if the seeds share a cluster, or else of their merge."""
+    """Of the split that ``guide.draws`` deals if the seeds share a cluster, or else of their
+    merge."""
     labels, count = chain.labels, len(members)
     splitting = labels[members[0]] == labels[members[1]]
     arrange(guide, members)

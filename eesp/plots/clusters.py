@@ -25,7 +25,8 @@ def draw(X: Floats, labels: Ints, names: Sequence[str], ax: Axes | None = None) 
     with styled_axes(ax) as ax:
         for k in np.unique(labels):
             size = np.clip(4000 / len(X), 3, 22)
-            ax.scatter(*X[labels == k, :2].T, s=size, linewidths=0, label=f"cluster {k}", **look(k))
+            x, y = X[labels == k, :2].T
+            ax.scatter(x, y, s=size, linewidths=0, label=f"cluster {k}", **look(k))
         ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
         if labels.max() < 10:
             ax.legend(frameon=True)
@@ -37,7 +38,8 @@ def draw_scaffold(ax: Axes, X: Floats, graph: Graph, labels: Ints, title: str) -
     edges = X[np.column_stack(graph.nonzero())]
     ax.add_collection(LineCollection(list(edges), colors=GREY, linewidths=0.5, zorder=0))
     for k in np.unique(labels):
-        ax.scatter(*X[labels == k].T, s=np.clip(900 / len(X), 6, 30), **look(k))
+        x, y = X[labels == k].T
+        ax.scatter(x, y, s=np.clip(900 / len(X), 6, 30), **look(k))
     ax.set(title=title, aspect="equal")
     ax.set_axis_off()
 

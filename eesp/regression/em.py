@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats, kernel
+from eesp.jit import Floats, kernel, variable
 from eesp.regression.groups import Fit, block_residuals, criterion, make_scratch
 from eesp.regression.leastsquares import add_rows, clear, solve
 from eesp.regression.trimming import SMALLEST_SCALE
@@ -41,7 +41,7 @@ def _iterate(data: Floats, memberships: Floats, floor: float, n_steps: int) -> t
             solve(scratch.factor, theta[k])
             variance = max(scratch.factor[d, d] / size, floor)
             peak = math.log(size / n) - math.log(2 * math.pi * variance) / 2
-            block_residuals(data, theta[k], np.int64(0), row)
+            block_residuals(data, theta[k], variable(0), row)
             for i in range(n):
                 row[i] = peak - row[i] * row[i] / (2 * variance)
         previous, current = current, 0.0

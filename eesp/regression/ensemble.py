@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats, Ints, kernel
+from eesp.jit import Floats, Ints, kernel, variable
 from eesp.regression.alternation import settle
 from eesp.regression.groups import (
     Fit,
@@ -27,7 +27,7 @@ def plug_in_criteria(data: Floats, thetas: Floats) -> Floats:
     values = np.empty(len(thetas))
     for b in range(len(thetas)):
         assign(data, thetas[b], scratch)
-        values[b] = refit(data, refitted, scratch, np.int64(1))
+        values[b] = refit(data, refitted, scratch, variable(1))
     return values
 
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from eesp import validation
-from eesp.jit import Floats
+from eesp.jit import Flags, Floats, Ints
 from eesp.regression.groups import Fit
 from eesp.regression.methods import METHODS, Settings, fit_model
 from eesp.regression.model import Model
@@ -95,6 +95,10 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
     >>> fit.coef_.round(1).tolist(), int(fit.outliers_.sum())
     ([[2.0], [-1.0]], 10)
     """
+
+    labels_: Ints
+    outliers_: Flags
+    shares_: Floats | None
 
     def __init__(
         self,
@@ -231,7 +235,9 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         names = validation.column_names(self)
         for k in np.flatnonzero(np.bincount(self.labels_, minlength=self.n_clusters_) == 0):
             warnings.warn(f"Group {k} has no rows: the data may hold fewer groups.", stacklevel=3)
-        for k, j in np.argwhere(self._scaling.kept & ~self.estimable_ & ranks.any(axis=1)[:, None]):
+        for k, j in np.argwhere(
+            self._scaling.kept & ~self.estimable_ & ranks.any(axis=1, keepdims=True)
+        ):
             reason = "it does not vary there, apart from the other columns"
             warnings.warn(f"{names[j]!r} cannot be estimated in group {k}: {reason}.", stacklevel=3)
         return rss
@@ -270,7 +276,8 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         return self._model.memberships(data)
 
     def stability(self, X: Any, y: Any) -> Floats:
-        """For each row, the share of refits to random halves of the data that agree on its group."""
+        """For each row, the share of refits to random halves of the data that agree on its
+        group."""
         data = self._data(X, y)
         return self._resampler.stability(data)
 

@@ -91,7 +91,7 @@ def refit(data: Floats, theta: Floats, scratch: Scratch, fewest: int) -> float:
         clear(scratch.factor)
         if add_rows(scratch.factor, data, roots, scratch.block, scratch.row) >= fewest:
             solve(scratch.factor, theta[k])
-        total += scratch.factor[d, d]
+        total += float(scratch.factor[d, d])
     return total
 
 

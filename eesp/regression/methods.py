@@ -13,8 +13,8 @@ from eesp.regression.ensemble import RULES, ensemble, polish
 from eesp.regression.exact import solve_exactly
 from eesp.regression.groups import Fit, fit_partition
 from eesp.regression.model import Model, describe
-from eesp.regression.robust.fitting import fit_robustly
 from eesp.regression.replicates import Replicates, is_affordable
+from eesp.regression.robust.fitting import fit_robustly
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 from eesp.search import Solution
 

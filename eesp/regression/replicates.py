@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
-from eesp.jit import Floats, Ints, inner, kernel
+from eesp.jit import Floats, Ints, inner, kernel, variable
 from eesp.regression.alternation import draw_without_replacement, try_starts
 from eesp.regression.branching import descend, make_tree
 from eesp.regression.groups import Scratch, assign, fit_partition, make_scratch, nearest
@@ -105,7 +105,7 @@ def _fill(
             labels = scratch.labels
             work += local_starts * m * d
         else:
-            depth, _, nodes = descend(units, tree, np.int64(0), np.inf, np.int64(_MAX_NODES))
+            depth, _, nodes = descend(units, tree, variable(0), np.inf, variable(_MAX_NODES))
             if depth >= 0:
                 return -1, rejected
             work += nodes + m

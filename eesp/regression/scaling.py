@@ -55,7 +55,7 @@ class Scaling(NamedTuple):
 
     def design(self, X: Floats, y: Floats | None = None) -> Floats:
         """Kernel ``data`` for these rows; without ``y``, its response is zero."""
-        columns = [(j, X[:, j]) for j in np.flatnonzero(self.kept)]
+        columns = [(j, X[:, j]) for j in np.flatnonzero(self.kept).tolist()]
         columns.append((-1, np.full(len(X), self.centres[-1]) if y is None else y))
         data = np.empty((self.intercept + len(columns), len(X)))
         data[0] = 1.0

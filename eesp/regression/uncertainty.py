@@ -66,9 +66,7 @@ class Resampler:
     def stability(self, data: Floats) -> Floats:
         """For each row, the share of those fits that give it the same group."""
         labels = self._model.classify(data).labels
-        return sum(rival.classify(data).labels == labels for rival in self._rivals) / len(
-            self._rivals
-        )
+        return np.mean([rival.classify(data).labels == labels for rival in self._rivals], axis=0)
 
     @cached_property
     def overall(self) -> tuple[float, float]:

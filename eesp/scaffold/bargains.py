@@ -30,7 +30,8 @@ class _Stack(NamedTuple):
 def _bracket(
     table: Floats, centre: Floats, radii: Floats, count: int, terms: Floats
 ) -> tuple[float, float]:
-    """The profit at a box's centre, and a bound on it in the box. Leaves each term's highest in row 0.
+    """The profit at a box's centre, and a bound on it in the box. Leaves each term's highest in row
+    0.
 
     A term lies below its chord between its lowest and highest values, and the chords add to one
     concave quadratic.
@@ -116,7 +117,8 @@ def all_bargains(
     In a box whose bound is only a little above that, few points can be on the wrong side of their
     radius, and every choice for those is tried.
     """
-    table, terms, found = _table(points, weights, prices), np.empty((3, len(points))), {}
+    table, terms = _table(points, weights, prices), np.empty((3, len(points)))
+    found: dict[bytes, float] = {}
     radii = np.ptp(points, axis=0) / 2
     boxes, tried = [(points.min(axis=0) + radii, radii, 0)], set()
     for step in itertools.count(1):
@@ -130,7 +132,8 @@ def all_bargains(
             continue
         inside = prices - weights * ((np.abs(points - centre) + radii) ** 2).sum(axis=1) > spare
         doubtful = np.flatnonzero(~inside & (weights * terms[0] >= -spare))
-        # Halving is worth it while the box, and not the spare profit, is what leaves points in doubt.
+        # Halving is worth it while the box, and not the spare profit, is what leaves points in
+        # doubt.
         wide = (weights[doubtful] * np.abs(terms[2, doubtful]) > 1.5 * spare).sum() > 1
         if len(doubtful) > _FEW_IN_DOUBT and (wide or len(doubtful) > _MOST_IN_DOUBT):
             if depth > 14 * len(radii):

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 from eesp.jit import Flags, Ints, inlined
+
+intrinsic: Any = extending.intrinsic
 
 
 @intrinsic

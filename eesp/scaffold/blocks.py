@@ -1,7 +1,7 @@
 """Generating the connected first blocks of a set, without a dictionary of them (Appendix F.2).
 
-A node of the search is three sets: the block so far, the points refused, and the block's neighbours.
-Each block is reached by one sequence of "take this neighbour" and "refuse it".
+A node of the search is three sets: the block so far, the points refused, and the block's
+neighbours. Each block is reached by one sequence of "take this neighbour" and "refuse it".
 """
 
 import numpy as np

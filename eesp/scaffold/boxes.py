@@ -1,8 +1,8 @@
 """Unrestricted k-means by branching on a box around each centre: for many points, few dimensions.
 
-A point whose nearest centre is the same all over the boxes is *settled*, and is counted exactly. Any
-other costs at least its distance to the nearest box. Points are handled in the cells of a k-d tree,
-which are opened only as the boxes shrink, so most nodes never look at single points.
+A point whose nearest centre is the same all over the boxes is *settled*, and is counted exactly.
+Any other costs at least its distance to the nearest box. Points are handled in the cells of a k-d
+tree, which are opened only as the boxes shrink, so most nodes never look at single points.
 """
 
 import math
@@ -62,7 +62,8 @@ def _cells(points: Floats, weights: Floats) -> tuple[Floats, Ints]:
 
 @inlined
 def _owner(cell: Floats, lows: Floats, highs: Floats, near: Floats, d: int) -> tuple[int, float]:
-    """The centre that is sure to be nearest to a whole cell, or -1; and the least squared distance."""
+    """The centre that is sure to be nearest to a whole cell, or -1; and the least squared
+    distance."""
     owner, first, second = 0, np.inf, np.inf
     for k in range(len(lows)):
         square = 0.0

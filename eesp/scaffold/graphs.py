@@ -4,7 +4,7 @@ No graph depends on the order of the rows. Each is built on the distinct points 
 order, a tie goes to the earlier of those, and a copy of a point is joined to its first copy alone.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from scipy.spatial import Delaunay, KDTree, QhullError
 from eesp.jit import Flags, Floats, Ints, inlined, inner
 from eesp.validation import require_between, require_choice, require_count
 
-Graph = sparse.csr_array
+Graph: TypeAlias = sparse.csr_array
 SCAFFOLDS = (
     "mst",
     "pruned-mst",

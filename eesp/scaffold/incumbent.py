@@ -43,7 +43,7 @@ def improve(points: Floats, weights: Floats, n_clusters: int, labels: Ints) -> t
     """A local optimum near ``labels``, with no empty cluster, and its criterion."""
     labels = labels.astype(np.int64)
     masses, means = (
-        np.bincount(labels, weights, n_clusters),
+        np.bincount(labels, weights, n_clusters).astype(float),
         np.zeros((n_clusters, points.shape[1])),
     )
     means[: labels.max() + 1] = centroids(points, labels, weights)

@@ -111,9 +111,7 @@ class _Market:
 
         def loss(shares: Floats) -> float:
             parts = *self._overshoots(shares), shares - start, level @ shares - targets
-            return sum(
-                w * (p @ p) for w, p in zip((1, 1, _INERTIA, _STIFFNESS), parts, strict=True)
-            )
+            return float(np.dot((1, 1, _INERTIA, _STIFFNESS), [part @ part for part in parts]))
 
         for _ in range(30):
             over, outside = self._overshoots(self.shares)
@@ -179,7 +177,8 @@ def _close_gap(incumbent: Incumbent, market: _Market, top: float) -> Iterator[No
 
 
 def search(incumbent: Incumbent) -> Iterator[None]:
-    """Pauses after each slice of work. Ends with a certificate, or with the best bound it can give."""
+    """Pauses after each slice of work. Ends with a certificate, or with the best bound it can
+    give."""
     points, K = principal_coordinates(incumbent.points), incumbent.n_clusters
     rng, value = np.random.default_rng(0), np.inf
     while not incumbent.is_certified:

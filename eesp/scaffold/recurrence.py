@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Floats, Ints, inlined, inner
+from eesp.jit import Floats, Ints, inlined, inner, variable
 from eesp.scaffold import bitsets, blocks, memo
 from eesp.scaffold.blocks import ANY_NUMBER, BLOCK
 from eesp.scaffold.costs import Cost, block_cost, block_level
@@ -58,7 +58,7 @@ def _price(cost: Cost, table: Memo, words: Ints, members: Ints, result: Floats) 
     block = members[: bitsets.list_members(words, members)]
     result[VALUE], result[COUNT] = block_cost(cost, block), 1.0
     result[LEVEL] = block_level(cost, block)
-    memo.store(table, words, np.int64(1), result)
+    memo.store(table, words, variable(1), result)
 
 
 @inlined
@@ -122,7 +122,7 @@ def _try_node(search: _Search, cost: Cost, table: Memo, depth: int) -> bool:
     n_known, least = (2 if frame[_K] == 2 else 1) * search.prune, 0.0
     for known in range(n_known):
         if alive:
-            _recall(cost, table, node[known], np.int64(1), search.members, search.part[depth])
+            _recall(cost, table, node[known], variable(1), search.members, search.part[depth])
             least += search.part[depth, VALUE]
             alive = least <= search.best[depth, VALUE] * (1 + RELATIVE_TOLERANCE)
     if alive and blocks.branch(search.neighbours, whole, search.nodes, frame[_TOP]):

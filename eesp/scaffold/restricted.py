@@ -1,7 +1,7 @@
 """The k-means optimum among the partitions that a scaffold admits."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -33,7 +33,8 @@ class Effort(NamedTuple):
 
 def _merged(X: Floats, weights: Floats, graph: Graph, k: int, penalty: float) -> Ints:
     """An admitted partition, for when the search does not finish: Ward's merges along edges."""
-    n, piece_of, merges = len(X), connected_components(graph, directed=False)[1], []
+    n, piece_of = len(X), connected_components(graph, directed=False)[1]
+    merges: list[tuple[float, int, int, int]] = []
     for piece in np.flatnonzero(np.bincount(piece_of) > 1):
         rows = np.flatnonzero(piece_of == piece)
         linked = graph[rows][:, rows].astype(float)
@@ -90,9 +91,9 @@ def solve(
             found = solve_forest(X, weights, graph, k, deadline)
     elif not plain and not (found := recur(_NODES_BEFORE_DETOUR // (1 + n // 16))):
         # The optimum over all partitions is often easier, and settles it if the scaffold admits it.
-        solver = unrestricted.solve if k else unrestricted.solve_penalised
+        solver: Any = unrestricted.solve if k else unrestricted.solve_penalised
         if k <= len(np.unique(X, axis=0)):
-            free = solver(X, weights, k or penalty, rng, deadline.part(0.5))  # type: ignore[operator]
+            free = solver(X, weights, k or penalty, rng, deadline.part(0.5))
             bound = free.lower_bound
             found = free if graphs.admits(graph, free.labels) else None
     if not (found and found.complete) and not deadline.passed:

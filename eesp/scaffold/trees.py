@@ -29,7 +29,8 @@ class _Forest(NamedTuple):
 
 
 class _Cuts(NamedTuple):
-    """Block b is the subtree at ``heads[b]``, less later blocks. Row b holds the state before it."""
+    """Block b is the subtree at ``heads[b]``, less later blocks. Row b holds the state before
+    it."""
 
     heads: Ints
     best_heads: Ints

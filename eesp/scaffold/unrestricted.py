@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats
+from eesp.jit import Floats, Ints
 from eesp.scaffold import boxes, prices, tails
 from eesp.scaffold.costs import centroids, sse
 from eesp.scaffold.graphs import principal_coordinates
@@ -26,7 +26,8 @@ def _start(incumbent: Incumbent, rng: Generator, deadline: Deadline) -> None:
     """The best of several k-means++ starts, made on a sample if there are many points."""
     n, K = len(incumbent.points), incumbent.n_clusters
     rows = rng.permutation(n)[: max(_ROWS_FOR_STARTS, K)]
-    points, weights, fits = incumbent.points[rows], incumbent.weights[rows], []
+    points, weights = incumbent.points[rows], incumbent.weights[rows]
+    fits: list[tuple[float, Ints]] = []
     while len(fits) < min(_N_STARTS, n // 4 + 1) and not (fits and deadline.passed):
         chosen, reach = [], np.ones(len(rows))
         for k in range(K):
@@ -100,7 +101,7 @@ def solve(
         return segment(X[:, varying[0]], n_clusters, None if (weights == 1).all() else weights)
     else:
         points, inverse = np.unique(X, axis=0, return_inverse=True)
-        masses, turned = np.bincount(inverse, weights), principal_coordinates(points)
+        masses, turned = np.bincount(inverse, weights).astype(float), principal_coordinates(points)
         if len(points) == n_clusters:
             labels = inverse
         elif turned.shape[1] == 1:

@@ -27,7 +27,7 @@ COVERAGE_CELLS = (
 
 def sequential_ransac(X: Floats, y: Floats, n_groups: int, rng: Generator) -> Ints:
     """scikit-learn's RANSAC with its defaults, fitted again to the rows that each line leaves."""
-    left, residuals = np.arange(len(y)), []
+    left, residuals = np.arange(len(y)), list[Floats]()
     while len(residuals) < n_groups and len(left) > 2 * (X.shape[1] + 1):
         line = RANSACRegressor(random_state=rng.integers(2**31)).fit(X[left], y[left])
         residuals.append(np.abs(y - line.predict(X)))

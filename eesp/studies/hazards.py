@@ -10,7 +10,7 @@ from numpy.random import Generator
 from eesp.jit import Flags, Floats, Ints
 from eesp.studies.designs import Sample
 
-Draw = Callable[[Generator, Any], Floats]
+Draw = Callable[[Any, Any], Floats]  # a generator and a shape
 COVARIATES: dict[str, Draw] = {
     "uniform": lambda rng, shape: rng.uniform(-3, 3, shape),
     "normal": lambda rng, shape: rng.normal(0, 1.7, shape),
@@ -117,7 +117,22 @@ class Hazard:
         return Case(Sample(X, y, labels, bad), oracle_labels(X, y, theta, growth * scales, weights))
 
 
-_KINDS = "bands,one band,scatter,inflated,extreme,y units,x units,code,zeros,shuffled,cloud,spot,wild x,repeated row"
+_KINDS = (
+    "bands",
+    "one band",
+    "scatter",
+    "inflated",
+    "extreme",
+    "y units",
+    "x units",
+    "code",
+    "zeros",
+    "shuffled",
+    "cloud",
+    "spot",
+    "wild x",
+    "repeated row",
+)
 SUITE: dict[str, dict[str, Hazard]] = {
     "groups": {
         "one line, 20% scatter": Hazard(1, outliers="scatter", share=0.2),
@@ -188,7 +203,7 @@ SUITE: dict[str, dict[str, Hazard]] = {
     },
     "outliers": {
         f"15% {kind}, {lines}": Hazard(K, lines=lines, outliers=kind, share=0.15)
-        for kind in _KINDS.split(",")
+        for kind in _KINDS
         for K, lines in ((2, "random"), (3, "parallel"))
     },
 }

@@ -33,7 +33,7 @@ class Cell(NamedTuple):
     """The arguments of a unit, and how many replications of it the paper profile runs."""
 
     arguments: dict[str, Any]
-    count: int
+    replications: int
 
 
 def study(batch: int) -> Callable[[Unit], Unit]:

@@ -28,13 +28,12 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-
 from eesp import ClusterwiseRegression
+from eesp.book.chapter import Chapter
 from eesp.plots.style import GREY, look
 from eesp.studies import default_fit
 from eesp.studies.designs import CONTAMINATED
 from eesp.studies.hazards import Hazard
-from eesp.book.chapter import Chapter
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -30,7 +30,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
 from eesp import ClusterwiseRegression, ExactKMeans
 
 

@@ -66,7 +66,7 @@ def test_an_edit_to_a_distant_callee_changes_the_key(tmp_path):
     shutil.copytree(Path(eesp.__file__).parent, tmp_path / "eesp")
     script = (
         "from eesp.fingerprint import code_digest as d;"
-        "print(d('eesp.studies.orujov.contamination'), d('eesp.regression.groups'), d('eesp.seeds'))"
+        "print(d('eesp.studies.orujov.optimisers'), d('eesp.regression.groups'), d('eesp.seeds'))"
     )
 
     def digests():

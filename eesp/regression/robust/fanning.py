@@ -33,7 +33,8 @@ def _line(data: Floats, roots: Floats) -> Floats:
 
 
 def find_fan(data: Floats) -> Fan | None:
-    """A fan, if the scatter about one surface grows severalfold. The groups may be all its cause."""
+    """A fan, if the scatter about one surface grows severalfold. The groups may be all its
+    cause."""
     factors, sizes, n = np.ones(data.shape[1]), data.copy(), data.shape[1]
     relative, slopes = np.abs(data[-1]), np.zeros(len(data) - 1)
     for step in range(8):

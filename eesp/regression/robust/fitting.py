@@ -99,7 +99,8 @@ def fit_robustly(
             )
     groups = choice.roles.groups
     if floor > SMALLEST_SCALE and mixture.scales[groups].min() < 1.2 * floor:
-        # Whole numbers may be rounded, or may lie exactly on a line. If so, the group loses no rows.
+        # Whole numbers may be rounded, or may lie exactly on a line. If so, the group loses no
+        # rows.
         exact = improve(unrounded := sample.rows._replace(floor=SMALLEST_SCALE), mixture, 60)
         if (exact.sizes[groups] > 0.85 * mixture.sizes[groups]).all():
             mixture, sample = exact, sample._replace(rows=unrounded)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Floats, Ints, inner, kernel, vectorised
+from eesp.jit import Floats, Ints, inner, kernel, variable, vectorised
 from eesp.regression.groups import block_residuals
 from eesp.regression.leastsquares import BLOCK, add_rows, clear, solve
 
@@ -22,7 +22,8 @@ PEAK_WIDTHS = {
 _BACKGROUND_SCALE, _MOST_BACKGROUND = 3.0, 0.4
 # Scales whose logs are within about this of the common one are pooled with it.
 _ALIKE = 0.15
-# The prior for equal weights counts as this many rows; it and the one on scales cost at most so much.
+# The prior for equal weights counts as this many rows; it and the one on scales cost at most so
+# much.
 _EVEN_ROWS, _MOST_PENALTY = 480.0, 3.0
 _DAMPING = 1e-3
 
@@ -61,7 +62,7 @@ def expect(block: Floats, size: int, model: Mixture, stratum: int, work: Floats)
         total[i] = background[i] = height / (_BACKGROUND_SCALE**2 + y[i] * y[i]) + 1e-300
     for k in range(M):
         residuals, density, pull = work[0, k], work[1, k], work[2, k]
-        block_residuals(block, model.theta[k], np.int64(0), residuals[:size])
+        block_residuals(block, model.theta[k], variable(0), residuals[:size])
         spread, height = (
             dof * model.scales[k] ** 2,
             peak * model.weights[stratum, k] / model.scales[k],
@@ -154,7 +155,8 @@ def _update_weights(counts: Floats, weights: Floats, sizes: Floats, pooled: Floa
 
 @inner
 def _even_out(model: Mixture, evened: Floats) -> float:
-    """Draw together the weights of components of nearly one size. Returns the penalty on the rest."""
+    """Draw together the weights of components of nearly one size. Returns the penalty on the
+    rest."""
     M, penalty = len(model.scales), 0.0
     for k in range(M):
         evened[k] = model.sizes[k]

@@ -49,7 +49,8 @@ def _stacked(data: Floats, count: int) -> Floats:
 
 
 def _mixture(sample: Sample, theta: Floats, scales: Floats, weights: Floats, tail: int) -> Mixture:
-    """``weights``, the background's last, are for each stratum or for all, and need not add to 1."""
+    """``weights``, the background's last, are for each stratum or for all, and need not add to
+    1."""
     table = np.empty((len(sample.rows.starts) - 1, len(theta) + 1))
     table[:] = weights / weights.sum(axis=-1, keepdims=True)
     return Mixture(theta, np.maximum(scales, sample.rows.floor), table, max(tail, MODERATE))
@@ -160,7 +161,7 @@ def larger(sample: Sample, model: Mixture, n_groups: int, rng: Generator) -> lis
     total = density.sum(axis=0) + 1e-300
     wanted = (minority(model) < _MAJOR_BELOW) | (len(model.scales) < n_groups)
     starts = [*_births(sample, model, total, rng)]
-    for k in np.flatnonzero(wanted & (model.sizes[:-1] >= 2 * len(data))):
+    for k in np.flatnonzero(wanted & (model.sizes[:-1] >= 2 * len(data))).tolist():
         starts += _splits(
             sample, model, k, residuals[k], density[k] * sample.rows.masses / total + 1e-300
         )

@@ -1,8 +1,8 @@
 """Which components of a mixture are groups, and which are outliers that happen to have a shape.
 
 Either role has a price, in units of log likelihood. A group pays for being unlike one: small, wide
-and apart, a cloud with no slope, or hard to tell from another. Outliers pay for each row, and dearly
-if they look like a group or a piece of one.
+and apart, a cloud with no slope, or hard to tell from another. Outliers pay for each row, and
+dearly if they look like a group or a piece of one.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,5 @@
-"""The rows as the mixture sees them: in strata, which are parts of the covariates with gaps between."""
+"""The rows as the mixture sees them: in strata, which are parts of the covariates with gaps
+between."""
 
 import itertools
 from typing import NamedTuple

@@ -109,9 +109,9 @@ class Search:
         K, (width, n) = self._n_groups, self.sample.rows.data.shape
         most = max(min((K or MOST_AUTOMATIC_GROUPS) + _MOST_EXTRA, n // width), K or 1)
         M, idle = 1, 0
-        while M < most and (M < (K or 1) or idle < (1 if K and M > K else 2)):
+        while most > M and ((K or 1) > M or idle < (1 if K and M > K else 2)):
             M += 1
-            self._grow(M, 2 * (M <= (K or 4)))
+            self._grow(M, 2 * ((K or 4) >= M))
             for _ in range(3):  # a component that is no longer needed makes room for a better one
                 if M == 2 or not self._shrink(self._best[M]) or not self._grow(M):
                     break

@@ -134,8 +134,8 @@ def planted_pattern(replication: int, seed: int) -> Iterator[Record]:
             "clean_vs_minimiser": agreement(before[method].labels, minimiser.labels),
             "contaminated_vs_own_clean": agreement(fit.labels, before[method].labels, ~planted),
         }
-        if fit.flagged is not None:
-            record["flagged_before"] = np.mean(before[method].flagged)
+        if fit.flagged is not None and (earlier := before[method].flagged) is not None:
+            record["flagged_before"] = earlier.mean()
             record["flagged_after"] = fit.flagged.mean()
             record["caught_all"] = fit.flagged[planted].all()
         yield record

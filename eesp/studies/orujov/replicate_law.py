@@ -67,10 +67,13 @@ def _error_curves(agrees: Flags, rng: Generator) -> Record:
     # Units on which every replicate agrees cannot err; leaving them out saves time.
     ballots = agrees[:, inside & (accuracy < 1)]
     orders = [rng.choice(len(agrees), max(ENSEMBLE_SIZES), replace=False) for _ in range(N_SUBSETS)]
-    steps = np.array([0, *ENSEMBLE_SIZES[:-1]])
-    votes = np.array(
-        [np.add.reduceat(ballots[order], steps, dtype=np.int16).cumsum(axis=0) for order in orders]
+    ballots, stretches = (
+        ballots.astype(np.int16, order="C"),
+        np.split(np.array(orders), ENSEMBLE_SIZES[:-1], axis=1),
     )
+    votes = np.stack(
+        [ballots[rows].sum(axis=1, dtype=np.int16) for rows in stretches], axis=1
+    ).cumsum(axis=1)
     sizes = np.array(ENSEMBLE_SIZES)[:, None]
     survival = ((np.sign(2 * votes - sizes) + 1) / 2).prod(axis=2)  # a tie is right half the time
     q = accuracy[inside]

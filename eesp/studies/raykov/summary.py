@@ -1,4 +1,5 @@
-"""Our counterparts to the numbers that the summary quotes. The designs differ, so none is scored."""
+"""Our counterparts to the numbers that the summary quotes. The designs differ, so none is
+scored."""
 
 from collections.abc import Iterator
 
