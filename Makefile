@@ -2,13 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: book test lint benchmark lock clean
+.PHONY: book test test-pages reference lint benchmark lock clean
 
 book: $(READY)
 	$(BIN)/eesp book $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --ignore=tests/pages $(ARGS)
+
+# Opens the last build in Chromium.
+test-pages: $(READY)
+	$(BIN)/pytest tests/pages $(ARGS)
+
+reference: $(READY)
+	$(BIN)/eesp verify --update
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -30,6 +30,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
+from eesp.plots.panels import by_design
 from eesp.plots.style import GREY, look
 from eesp.studies import default_fit
 from eesp.studies.designs import CONTAMINATED
@@ -92,17 +93,16 @@ means = (
     .drop(columns="replication")
 )
 
+
 # %% tags=["hide-input"]
-figure, axes = plt.subplots(2, 3, figsize=(7, 5), sharey=True)
-for ax, (name, design) in zip(axes.flat, CONTAMINATED.items(), strict=False):
+def draw(ax, name):
     ax.plot(means["truth"][name], color=GREY, lw=5, alpha=0.35, label="truth")
     for k, method in enumerate(("default", "Algorithm 2", "RANSAC")):
         ax.plot(means[method][name], label=method, **look(k))
-    ax.set(title=design.label, xlabel="ε")
-for ax in axes[:, 0]:
-    ax.set_ylabel("accuracy")
-axes[1, 2].legend(*axes[0, 0].get_legend_handles_labels(), loc="center")
-axes[1, 2].set_axis_off()
+
+
+titles = {name: design.label for name, design in CONTAMINATED.items()}
+figure = by_design(titles, draw)
 book.figure(
     figure,
     "default_accuracy",

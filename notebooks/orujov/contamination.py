@@ -27,6 +27,7 @@ n_datasets = None
 import matplotlib.pyplot as plt
 from eesp import ClusterwiseRegression
 from eesp.book.chapter import Chapter
+from eesp.plots.panels import by_design
 from eesp.plots.style import look
 from eesp.studies.designs import CONTAMINATED, contaminated_sample
 from eesp.studies.measures import agreement
@@ -85,9 +86,9 @@ book.glue(
     leverage=accuracy["ad_3"]["K2-cross-leverage", 0.2],
 )
 
+
 # %% tags=["hide-input"]
-figure, axes = plt.subplots(2, 3, figsize=(7, 5), sharey=True)
-for ax, (name, design) in zip(axes.flat, CONTAMINATED.items(), strict=False):
+def draw(ax, name):
     for k, method in enumerate(
         ("ad_3", "ta_eps", "ta_25", "ta_40", "vote", "ha")
     ):
@@ -98,11 +99,10 @@ for ax, (name, design) in zip(axes.flat, CONTAMINATED.items(), strict=False):
             lw=2.5 if k == 0 else 1,
             **look(k),
         )
-    ax.set(title=design.label, xlabel="ε")
-for ax in axes[:, 0]:
-    ax.set_ylabel("accuracy")
-axes[1, 2].legend(*axes[0, 0].get_legend_handles_labels(), loc="center")
-axes[1, 2].set_axis_off()
+
+
+titles = {name: design.label for name, design in CONTAMINATED.items()}
+figure = by_design(titles, draw)
 book.figure(
     figure,
     "orujov_figure4",

@@ -1,0 +1,1 @@
+"""Timings of eesp beside its peers. Run ``make benchmark``."""

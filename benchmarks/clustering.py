@@ -1,0 +1,106 @@
+"""Exact k-means, and the sampler."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import ckwrap
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+
+from benchmarks.measure import Row, against, duration, peak_megabytes, timed
+from eesp import ExactKMeans, sample_partitions
+from eesp.jit import Floats
+from eesp.scaffold import graphs, recurrence
+from eesp.scaffold.costs import squared_error, sse
+from eesp.seeds import named_rng
+from eesp.studies.datasets import UCI, ruspini, uci
+from eesp.studies.raykov.designs import blobs
+
+_LABELLED = ("glass", "seeds", "ecoli", "iris_uci")
+
+
+def _blobs(n: int, gap: float = 3.0) -> Floats:
+    return blobs(named_rng("benchmark"), n, gap).X
+
+
+def _points(name: str, outside: Path) -> Floats:
+    ours = {file: title for title, file in UCI.items()}
+    if name == "ruspini" or name in ours:
+        return uci(ours[name], standardised=False).X if name in ours else ruspini()
+    table = pd.read_csv(outside / f"{name}.csv")
+    return (table.iloc[:, :-1] if name in _LABELLED else table).to_numpy(float)
+
+
+def exact(outside: Path | None) -> Iterator[Row]:
+    """Exact k-means, beside ten uncertified starts of scikit-learn's"""
+    iris = uci("Iris", standardised=False).X
+    cases = [("Iris", iris, (2, 3, 4), 5.0), ("Iris", iris, (5,), 60.0)]
+    cases.append(("Ruspini", ruspini(), tuple(range(2, 9)), 5.0))
+    if outside:
+        cases.append(("gr666", _points("gr666", outside), (2, 3, 4), 3.0))
+    cases += [
+        (f"Three blobs, n = {n:,}", _blobs(n), (3,), aim)
+        for n, aim in ((10_000, 5.0), (100_000, 60.0))
+    ]
+    for name, X, counts, target in cases:
+        fits = [partial(ExactKMeans(K).fit, X) for K in counts]
+        seconds, models = zip(*map(timed, fits), strict=True)
+        peer, rival = timed(partial(KMeans(counts[-1], n_init=10, random_state=0).fit, X))
+        yield against(
+            f"{name}, K {'≤' if counts[1:] else '='} {counts[-1]}",
+            max(seconds),
+            target,
+            status=min(model.status_ for model in models),
+            MB=f"{peak_megabytes(fits[-1]):.1f}",
+            KMeans=f"{duration(peer)}, {abs(sse(X, rival.labels_) / models[-1].inertia_ - 1):.3%} above",
+        )
+
+
+def on_a_line() -> Iterator[Row]:
+    """k-means on a line"""
+    for n in (100_000, 1_000_000):
+        x = _blobs(n)[:, 0].copy()
+        for K in (3, 10):
+            ours, model = timed(fit := partial(ExactKMeans(K).fit, x[:, None]))
+            peer, rival = timed(partial(ckwrap.ckmeans, x, K))
+            assert np.isclose(model.inertia_, sse(x[:, None], rival.labels), rtol=1e-8)
+            times = {"eesp": duration(ours), "ckwrap": f"{duration(peer)}, {peer / ours:.1f}×"}
+            yield {"n": f"{n:,}", "K": K, **times, "MB": f"{peak_megabytes(fit):.0f}"}
+
+
+def scaffolds() -> Iterator[Row]:
+    """Scaffolds and the sampler"""
+    vehicle = partial(ExactKMeans(4, scaffold="mst").fit, uci("Vehicle").X)
+    yield against("Vehicle on its MST, K = 4", timed(vehicle)[0], 2.0)
+    X = _blobs(15, gap=2)
+    oracle = partial(recurrence.solve, squared_error(X), graphs.build(X, "complete"), 3)
+    yield against("The recurrence on the complete graph, n = 15, K = 3", timed(oracle)[0], 0.05)
+    for n, sweeps, target in ((200, 1000, 3e-4), (2000, 100, None), (20_000, 50, None)):
+        options = {"scaffold": "knn", "n_sweeps": sweeps, "n_chains": 2, "n_jobs": 1, "warn": False}
+        seconds = timed(partial(sample_partitions, _blobs(n, gap=4), **options))[0]  # type: ignore[arg-type]
+        yield against(f"One sweep with split-merge, n = {n:,}", seconds / sweeps / 2, target)
+
+
+def published_optima(outside: Path) -> Iterator[Row]:
+    """Published k-means optima, with a minute for each"""
+    optima = pd.read_csv(outside / "mssc_optima.csv", dtype={"published_optimum": str})
+    optima = optima[(optima["scaling"] == "none") & optima["status"].str.startswith("published")]
+    for name, rows in optima.dropna(subset="published_optimum").groupby("dataset", sort=False):
+        X, seconds, open_, differing = _points(str(name), outside), [0.0], [], []
+        for K, printed in zip(rows["K"], rows["published_optimum"], strict=True):
+            taken, model = timed(partial(ExactKMeans(K).fit, X))
+            if model.status_ != "optimal":
+                open_.append(f"{K} (gap {1 - model.lower_bound_ / model.inertia_:.1%})")
+                continue
+            seconds.append(taken)
+            if not np.isclose(model.inertia_, float(printed), rtol=1.5e-5):  # six digits, cut off
+                differing.append(f"K = {K}: {model.inertia_:.7g}, published {printed}")
+        yield {
+            "data": name,
+            "certified": f"{len(rows) - len(open_)} of {len(rows)}",
+            "slowest": duration(max(seconds)) if seconds[1:] else "",
+            "K left open": ", ".join(open_),
+            "differences": "; ".join(differing),
+        }

@@ -1,0 +1,40 @@
+"""The command line, start-up included."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import Row, against, command
+from benchmarks.regression import as_frame
+from eesp.regression.methods import METHODS
+from eesp.seeds import named_rng
+from eesp.studies.hazards import Hazard
+
+
+def _best(case: str, target: float | None, *arguments: object) -> Row:
+    seconds, megabytes = min(command(*arguments) for _ in range(3 if target else 2))
+    return against(case, seconds, target, MB=f"{megabytes:.0f}")
+
+
+def commands() -> Iterator[Row]:
+    """Commands"""
+    with tempfile.TemporaryDirectory() as folder:
+        files = {n: Path(folder, f"{n}.csv") for n in (300, 100_000, 1_000_000)}
+        for n, file in files.items():
+            sample = Hazard(n=n, outliers="bands", share=0.1).draw(named_rng("benchmark")).sample
+            as_frame(sample).to_csv(file, index=False, float_format="%.5f")
+        fit, cluster = ("fit", files[300], "y ~ x0"), ("cluster", files[300])
+        yield _best("`eesp --help`", 0.3, "--help")
+        for arguments in (fit, cluster):
+            seconds = command(*arguments, EESP_CACHE=str(Path(folder, arguments[0])))[0]
+            yield against(f"The first `eesp {arguments[0]}`, which compiles", seconds, 15.0)
+        yield _best("`eesp fit`, 300 rows", 2.5, *fit)
+        others = [_best(m, None, *fit, "--method", m) for m in METHODS[1:]]
+        slowest = max(others, key=lambda row: float(row["time"].split()[0]))
+        yield slowest | {"case": f"The same by the slowest other method, {slowest['case']}"}
+        yield _best("`eesp cluster`, 300 rows", None, *cluster)
+        for n in (100_000, 1_000_000):
+            arguments = ("fit", files[n], "y ~ x0")
+            yield _best(
+                f"`eesp fit --out`, {n:,} rows", None, *arguments, "--out", Path(folder, "o.csv")
+            )

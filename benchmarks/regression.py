@@ -1,0 +1,124 @@
+"""Clusterwise regression."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measure import Row, against, duration, peak_megabytes, timed
+from eesp import ClusterwiseRegression
+from eesp.jit import Ints
+from eesp.regression.methods import METHODS
+from eesp.regression.replicates import Replicates
+from eesp.seeds import named_rng
+from eesp.studies.default_fit import sequential_ransac
+from eesp.studies.designs import CROSSING, PARALLEL, Design, Sample
+from eesp.studies.hazards import Hazard
+from eesp.studies.measures import agreement
+
+
+def as_frame(sample: Sample) -> pd.DataFrame:
+    return pd.DataFrame(sample.X).add_prefix("x").assign(y=sample.y)
+
+
+def _draw(design: Design, replication: int = 0) -> Sample:
+    return design.draw(named_rng("benchmark", replication))
+
+
+def _has_flexmix() -> bool:
+    probe = ["Rscript", "-e", "library(flexmix)"]
+    return (
+        bool(shutil.which("Rscript")) and not subprocess.run(probe, capture_output=True).returncode
+    )
+
+
+def _flexmix(sample: Sample, K: int) -> tuple[float, Ints]:
+    with tempfile.TemporaryDirectory() as folder:
+        data, labels = Path(folder, "data.csv"), Path(folder, "labels")
+        as_frame(sample).to_csv(data, index=False)
+        script = Path(__file__).with_name("flexmix.R")
+        seconds = subprocess.check_output(["Rscript", script, data, str(K), labels])
+        return float(seconds), np.loadtxt(labels, dtype=np.int64)
+
+
+def default_fit() -> Iterator[Row]:
+    """The default fit beside its peers"""
+    has_flexmix = _has_flexmix()
+    for K, p, n, share in (
+        *((2, 1, 300, 0.0), (2, 1, 300, 0.2), (3, 1, 300, 0.2)),
+        *(
+            (2, 1, 100_000, 0.1),
+            (3, 5, 100_000, 0.1),
+            (2, 1, 1_000_000, 0.1),
+            (3, 5, 1_000_000, 0.1),
+        ),
+    ):
+        plan, runs = Hazard(K, n, p, outliers="bands", share=share), []
+        for replication in range({300: 5, 100_000: 3}.get(n, 1)):
+            sample = plan.draw(named_rng("benchmark", replication)).sample
+            X, y, truth, outliers = sample
+            fit = partial(ClusterwiseRegression(K).fit, X, y)
+            seconds, model = timed(fit)
+            results = {"eesp": (seconds, model.labels_)}
+            results["RANSAC"] = timed(partial(sequential_ransac, X, y, K, named_rng("RANSAC")))
+            if has_flexmix and (n == 300 or replication == 0):
+                results["flexmix"] = _flexmix(sample, K)
+            runs += [(name, s, agreement(z, truth, ~outliers)) for name, (s, z) in results.items()]
+        means = pd.DataFrame(runs).groupby(0, sort=False).mean()
+        row = {"n": f"{n:,}", "K": K, "p": p, "outliers": f"{share:.0%}"}
+        for name, (seconds, accuracy) in means.iterrows():
+            ratio = f", {seconds / means[1]['eesp']:.1f}×" * (name != "eesp")
+            row[str(name)] = f"{duration(seconds)}{ratio} ({accuracy:.2f})"
+        yield row | {
+            "memory / input": f"{peak_megabytes(fit) * 1e6 / (X.nbytes + y.nbytes):.1f}" * (n > 300)
+        }
+
+
+def replicates() -> Iterator[Row]:
+    """Replicates and the vote"""
+    for m, count, target in ((8, 20_000, 5e-6), (24, 1000, 250e-6)):
+        for design in (CROSSING, PARALLEL):
+            draw = Replicates(_draw(design).data, 2, m, named_rng("replicates")).draw
+            seconds = timed(partial(draw, count))[0] / count
+            yield against(f"One admissible replicate, m = {m}, {design.label}", seconds, target)
+    vote = partial(ClusterwiseRegression(method="vote").fit, *_draw(CROSSING)[:2])
+    yield against("A vote through the estimator, B = 100, n = 200", timed(vote)[0], 2e-3)
+
+
+def exact() -> Iterator[Row]:
+    """Exact regression: the slowest of the parallel and crossing designs"""
+    for K, p, n, target in (
+        *((2, 1, 1000, 0.1), (2, 1, 10_000, 2.0), (2, 1, 100_000, 60.0)),
+        *((3, 1, 60, 10.0), (2, 3, 60, 10.0)),
+    ):
+        designs = (replace(d, n=n, n_groups=K, n_covariates=p) for d in (PARALLEL, CROSSING))
+        fits = [
+            partial(ClusterwiseRegression(K, method="exact").fit, *_draw(d)[:2]) for d in designs
+        ]
+        seconds, models = zip(*map(timed, fits), strict=True)
+        more = {
+            "status": min(model.status_ for model in models),
+            "MB": f"{peak_megabytes(fits[1]):.1f}",
+        }
+        yield against(f"K = {K}, p = {p}, n = {n:,}", max(seconds), target, **more)
+
+
+def methods() -> Iterator[Row]:
+    """Every method, and its growth at ten times the size"""
+    samples = [_draw(replace(CROSSING, n=n)) for n in (10_000, 100_000)]
+    for method in METHODS:
+        fits = [partial(ClusterwiseRegression(method=method).fit, s.X, s.y) for s in samples]
+        (small, _), (large, model) = map(timed, fits)
+        yield {
+            "method": method,
+            "n = 10,000": duration(small),
+            "n = 100,000": duration(large),
+            "growth": f"{large / small:.1f}",
+            "accuracy": f"{agreement(model.labels_, samples[1].labels):.3f}",
+        }
