@@ -48,13 +48,14 @@ def exact(outside: Path | None) -> Iterator[Row]:
         fits = [partial(ExactKMeans(K).fit, X) for K in counts]
         seconds, models = zip(*map(timed, fits), strict=True)
         peer, rival = timed(partial(KMeans(counts[-1], n_init=10, random_state=0).fit, X))
+        excess = abs(sse(X, rival.labels_) / models[-1].inertia_ - 1)
         yield against(
             f"{name}, K {'≤' if counts[1:] else '='} {counts[-1]}",
             max(seconds),
             target,
             status=min(model.status_ for model in models),
             MB=f"{peak_megabytes(fits[-1]):.1f}",
-            KMeans=f"{duration(peer)}, {abs(sse(X, rival.labels_) / models[-1].inertia_ - 1):.3%} above",
+            KMeans=f"{duration(peer)}, {excess:.3%} above",
         )
 
 

@@ -6,7 +6,7 @@ import sys
 import time
 from typing import NamedTuple
 
-from eesp.jit import Ints
+from eesp.jit import Floats, Ints, inlined
 
 # A certificate says that no partition is better by more than this share of the value ...
 RELATIVE_TOLERANCE = 1e-10
@@ -46,3 +46,13 @@ class Deadline:
     @property
     def passed(self) -> bool:
         return time.monotonic() >= self._end
+
+
+@inlined
+def cheapest(costs: Floats) -> tuple[int, float]:
+    """Which branch to try next, and its cost."""
+    choice, least = 0, costs[0]
+    for k in range(1, len(costs)):
+        if costs[k] < least:
+            choice, least = k, costs[k]
+    return choice, least

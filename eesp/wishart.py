@@ -31,7 +31,7 @@ class NormalInverseWishart:
     about ``mean`` with that covariance over ``kappa``.
 
     What is left as ``None`` is set from the data: their mean; d + 2 degrees of freedom; and a
-    diagonal scale, such that a cluster is expected to have a quarter of each column's spread.
+    diagonal scale, such that a cluster is expected to have half of each column's variance.
     """
 
     mean: Any = None
@@ -58,7 +58,7 @@ class NormalInverseWishart:
         d = X.shape[1]
         if self.scale is None:
             spreads = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
-            return np.diag(spreads / 4 * math.sqrt(max(dof - d - 1, 1)))
+            return np.diag(spreads / math.sqrt(2) * math.sqrt(max(dof - d - 1, 1)))
         scale = np.asarray(self.scale, dtype=float)
         scale = scale * np.eye(d) if scale.ndim == 0 else scale
         sound = scale.shape == (d, d) and np.isfinite(scale).all() and (np.diag(scale) > 0).all()

@@ -94,8 +94,8 @@ book.figure(
 r"""
 ## The disagreements
 
-- **Table 6**, and with it a cell of Table 7, averages gaps in which [one bad run outweighs 199 good
-  ones](orujov/optimiser_tables). Its cell for the 5-start vote on four parallel lines is open.
+- **Table 6** averages gaps in which [one bad run outweighs 199 good
+  ones](orujov/optimiser_tables). Cells that would need several such runs are open.
 - **Table 10** differs in its column for EM, which the paper appears to have
   [refitted by least squares](orujov/ablations).
 - **The correlation of share and margin** in the running text is open. We average Pearson's

@@ -67,7 +67,7 @@ class Chapter:
 
     def figure(self, figure: Figure, name: str, caption: str, alt: str) -> None:
         image = io.BytesIO()
-        figure.savefig(image, format="png", metadata={"Software": None})
+        figure.savefig(image, format="png", bbox_inches="tight", metadata={"Software": None})
         plt.close(figure)
         caption = _titled(name, caption)
         exhibit = {"name": name, "caption": caption, "alt": " ".join(alt.split())}

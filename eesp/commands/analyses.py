@@ -27,7 +27,7 @@ class _Job:
         self._plot: Path | None = options["plot"]
         self._as_json = options["as_json"]
         writing.check_destinations(options["file"], self._out, self._plot)
-        table = reading.read(options["file"], mentioned, options["sheet"])
+        table = reading.read(options["file"], mentioned, options["sheet"], options["encoding"])
         self.columns = Columns(table, options["decimal"], options["dates"], options["missing"])
         self.shared = {"time_limit": options["time_limit"], "random_state": options["seed"]}
         self._weights = None
@@ -39,7 +39,11 @@ class _Job:
         weights = None if self._weights is None else self._weights[self.columns.used]
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            estimator.fit(*data, sample_weight=weights)
+            try:
+                estimator.fit(*data, sample_weight=weights)
+            except ValueError as error:  # a column taken for a factor is the usual cause
+                factors = self.columns.factors if len(data) > 1 else []
+                raise ValueError(" ".join([str(error), *factors])) from None
         self.columns.notes += dict.fromkeys(str(warning.message) for warning in caught)
 
     def finish(

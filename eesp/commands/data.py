@@ -1,5 +1,6 @@
 """``eesp fit`` and ``eesp cluster``: their options. The work is in ``analyses``."""
 
+import codecs
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,13 @@ from typing import Any
 import click
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _encoding(context: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
+    try:
+        return name and codecs.lookup(name).name
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not an encoding.") from None
 
 
 def _common(command: Callable[..., None]) -> Callable[..., None]:
@@ -22,6 +30,12 @@ def _common(command: Callable[..., None]) -> Callable[..., None]:
             click.option("--weights", metavar="COLUMN", help="A column of row weights."),
             click.option(
                 "--sheet", metavar="NAME", help="Of a workbook; by default the first with data."
+            ),
+            click.option(
+                "--encoding",
+                callback=_encoding,
+                metavar="NAME",
+                help="If not Unicode or Windows-1252.",
             ),
             click.option(
                 "--decimal", type=click.Choice([".", ","]), help="Where 1,234 is ambiguous."

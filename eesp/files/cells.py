@@ -36,6 +36,7 @@ _WORDED = (
     "{}-%Y",
 )
 _PLAIN = ["%Y/%m/%d", "%Y.%m.%d", "%m/%Y", *(f.format(m) for f in _WORDED for m in ("%b", "%B"))]
+_DAYS_TO_2045 = 27_394  # two-digit years after this may well be of the last century
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
@@ -90,13 +91,14 @@ def as_days(cells: Sequence[str], order: str | None) -> np.ndarray | None:
     forms = _PLAIN + _DAY_FIRST * (order != "mdy") + _MONTH_FIRST * (order != "dmy")
     times = _TIMES if text[:50].str.contains(":").any() else _TIMES[:1]
     forms = ["ISO8601", *(form + time for form in forms for time in times)]
-    readings = [read(form) for form in forms if np.isfinite(read(form, 50)).any()]
+    readings = [(read(form), form) for form in forms if np.isfinite(read(form, 50)).any()]
     if not readings:
         return None
-    readings.sort(key=lambda days: np.isnan(days).sum())
-    best = readings[0]
-    for other in readings[1:]:
+    (best, form), *others = sorted(readings, key=lambda reading: np.isnan(reading[0]).sum())
+    if "%y" in form and (best > _DAYS_TO_2045).any():
+        raise Ambiguous(int((best > _DAYS_TO_2045).argmax()), "write the years in full")
+    for other, _ in others:
         differ = np.abs(other - best) > 0
         if np.isnan(other).sum() == np.isnan(best).sum() and differ.any():
-            raise Ambiguous(int(differ.argmax()), "--dates dmy or --dates mdy")
+            raise Ambiguous(int(differ.argmax()), "give --dates dmy or --dates mdy")
     return best

@@ -28,6 +28,9 @@ class Columns:
         self.table, self._decimal, self._dates = table, decimal, dates
         self._missing = cells.MISSING | {code.strip().casefold() for code in missing}
         self.left_out, self.notes = dict(table.not_data), list[str]()
+        if not table.has_header:
+            self.notes.append("The file has no header, so its columns are called x1, x2 and so on.")
+        self.factors: list[str] = []
         self.mark = decimal or "."  # as last read
 
     @cached_property
@@ -58,7 +61,7 @@ class Columns:
                 return readings[mark]
             dotted = "," not in "".join(words) and self.table.separator != ";"
             if not (mark := self._usual_mark or "." * dotted):
-                raise cells.Ambiguous(int(differ.argmax()), "--decimal . or --decimal ,")
+                raise cells.Ambiguous(int(differ.argmax()), "give --decimal . or --decimal ,")
         self.mark = mark
         return readings[mark]
 
@@ -85,17 +88,22 @@ class Columns:
                 and (days := cells.as_days(words, self._dates)) is not None
             ):
                 values, kind = days, "date like the others"
-                self.notes.append(
-                    f"Column {self.table.names[j]!r} is read as days since 1970-01-01."
-                )
+                first, last = (np.datetime64(int(f(days)), "D") for f in (np.nanmin, np.nanmax))
+                reading = f"dates from {first} to {last}, as days since 1970-01-01"
+                self.notes.append(f"Column {self.table.names[j]!r} is read as {reading}.")
         except cells.Ambiguous as doubt:
             place, options = doubt.args
             raise self._complaint(
-                j, (codes == place).argmax(), f"is ambiguous; give {options}"
+                j, (codes == place).argmax(), f"is ambiguous; {options}"
             ) from None
         bad = ~np.isfinite(values)
-        if factor is None and counts[bad].sum() > counts.sum() / 2:
-            return _as_factor(words, codes)
+        censored = not bad.all() and any(word.lstrip()[:1] in "<>≤≥" for word in words)
+        if factor is None and counts[bad].sum() > 0.9 * counts.sum() and not censored:
+            levels = _as_factor(words, codes)
+            self.factors.append(
+                f"Column {self.table.names[j]!r} is text, with {len(levels.categories):,} levels."
+            )
+            return levels
         if bad.any():
             raise self._complaint(j, (codes == bad.argmax()).argmax(), f"is not a {kind}")
         if len({"%" in word for word in words}) > 1:

@@ -54,6 +54,8 @@ def _with_stand_ins(formula: str, table: Table) -> str:
 
     def replace(match: re.Match[str]) -> str:
         *quoted_or_known, other, call = match.groups()
+        if other and other.title() in ("True", "False"):
+            return other.title()
         if not call or not other:
             return f"_v{table.index(next(filter(None, (*quoted_or_known, other))))}_"
         name = {"factor": "C", "ln": "log"}.get(other, other.removeprefix("np."))

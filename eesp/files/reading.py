@@ -12,8 +12,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
+from bs4 import UnicodeDammit
 
 from eesp.files.cells import looks_like_data
 
@@ -21,8 +21,12 @@ MAX_BYTES, MAX_UNPACKED_BYTES = 500_000_000, 2_000_000_000
 # Earlier ones win a tie: a comma is more often part of a number than a semicolon is.
 _SEPARATORS = "\t;|, "
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = ["utf-8", "windows-1252"]  # tried in turn, unless a byte order mark says otherwise
 _LINES_SNIFFED = 200
-_TOTALS = re.compile(r"(grand )?(totals?|sum|mean|average|summe|gesamt):?", re.IGNORECASE)
+_TOTALS = re.compile(r"(grand |sub-?)?totals?:?|(zwischen)?summe:?|gesamt:?", re.IGNORECASE)
+_STATISTICS = re.compile(
+    r"(sum|mean|average|avg|median|sd|std\.?( ?dev)?|se|min|max|count):?", re.IGNORECASE
+)
 Row = list[str]
 
 
@@ -37,6 +41,7 @@ class Table:
     cells: np.ndarray  # of text, (rows, columns)
     lines: np.ndarray  # each row's number in the file, from 1
     separator: str
+    has_header: bool
     not_data: dict[int, str] = field(default_factory=dict)  # row: why
 
     def index(self, name: str) -> int:
@@ -88,16 +93,30 @@ def _sheet_rows(raw: bytes, sheet: str | None) -> list[Row]:
     ]
 
 
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether the later lines of a quoted cell look like rows of the table, and not like prose."""
+    later = [line.split(separator) for line in cell.splitlines()[1:] if line.strip()]
+    return bool(later) and all(
+        len(row) >= width - 1 > 0 and any(map(looks_like_data, row))
+        for row in later[: max(len(later) - 1, 1)]
+    )
+
+
 def _split(text: str, separator: str, most: int | None = None) -> list[Row]:
     lines = io.StringIO(text, newline="")
     source = (line.strip(" \r\n") + "\n" for line in lines) if separator == " " else lines
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     try:
-        return list(itertools.islice(reader, most))
+        rows = list(itertools.islice(reader, most))
     except csv.Error as error:
         raise ValueError(
             f"Line {reader.line_num} cannot be read ({error}). Is a quote open?"
         ) from None
+    if most is None and reader.line_num > len(rows):
+        for number, row in enumerate(rows, 1):
+            if any(_holds_rows(cell, separator, len(row)) for cell in row if "\n" in cell):
+                raise ValueError(f"Row {number} opens a quote that swallows later rows. Remove it.")
+    return rows
 
 
 def _separator_of(text: str) -> str:
@@ -128,6 +147,20 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", folded(text)))
 
 
+def _counts_up(row: Row, later: list[Row]) -> bool:
+    """Whether a row of numbers is a header all the same: 0, 1, 2 or years, above other numbers."""
+    numbers = [int(cell) for cell in row if cell.strip().isdecimal()]
+    if not numbers or len(numbers) < _filled(row) or numbers != sorted(set(numbers)):
+        return False
+    if numbers == [*range(len(numbers))]:
+        return not row[0] or any(not cell.strip().isdecimal() for other in later for cell in other)
+    years = range(1900, 2101)
+    elsewhere = (
+        cell for other in later for cell in other if cell.strip().isdecimal() and int(cell) in years
+    )
+    return all(number in years for number in numbers) and not any(elsewhere)
+
+
 def _header_at(rows: list[Row], mentioned: str) -> tuple[int, bool]:
     """Where the table starts, and whether that row names the columns. ``mentioned`` is what the
     user asked for: a row that holds several of those words is the header."""
@@ -154,36 +187,58 @@ def _header_at(rows: list[Row], mentioned: str) -> tuple[int, bool]:
     above = [i for i in full if body is None or i < body]
     if body is None or not above:
         start = full[0] if full else 0
-        return start, not all(looks_like_data(cell) for cell in top[start] if cell.strip())
+        words = not all(looks_like_data(cell) for cell in top[start] if cell.strip())
+        return start, words or _counts_up(top[start], top[start + 1 :])
     return max(above, key=lambda i: (_filled(top[i]), i)), True
 
 
 def _reason_not_data(row: Row, names: Row, is_last: bool) -> str | None:
     if [folded(cell) for cell in row] == [folded(name) for name in names]:
         return "a repeated header"
-    if is_last and any(_TOTALS.fullmatch(cell.strip()) for cell in row[:2]):
-        return "a total"
+    labels = [cell.strip() for cell in row[:2]]
+    if any(
+        _TOTALS.fullmatch(label) or (is_last and _STATISTICS.fullmatch(label)) for label in labels
+    ):
+        return "a summary of other rows"
     alone = _filled(row) == 1 < len(names) and row[0].strip() and not looks_like_data(row[0])
     is_comment = (row[0].startswith("#") and _filled(row) < len(names)) or row[0].startswith("# ")
     return "a note" if is_comment or (alone and is_last) else None
 
 
-def read(path: str, mentioned: str = "", sheet: str | None = None) -> Table:
+def _is_category(rows: list[Row], i: int) -> bool:
+    words = [(j, cell) for j, cell in enumerate(rows[i][:2]) if _STATISTICS.fullmatch(cell.strip())]
+    is_code = any(len(cell) == 2 and cell.isupper() and cell != "SD" for _, cell in words)
+    return is_code or any(row[j] == cell for j, cell in words for row in rows[:i])
+
+
+def read(
+    path: str, mentioned: str = "", sheet: str | None = None, encoding: str | None = None
+) -> Table:
     """A CSV, TSV or spreadsheet file, or standard input for "-"."""
     raw, separator = _bytes_of(path), ","
     if raw.startswith(_WORKBOOKS):
         rows = _sheet_rows(raw, sheet)
-    elif (decoded := charset_normalizer.from_bytes(raw).best()) is None:
-        raise ValueError("The file is neither text nor a spreadsheet.")
     else:
-        separator = _separator_of(text := str(decoded))
-        rows = _split(text, separator)
+        text = (
+            UnicodeDammit(
+                raw, [encoding] if encoding else [], user_encodings=_ENCODINGS
+            ).unicode_markup
+            or ""
+        )
+        if text[:1000].count("\0") > 20:
+            raise ValueError(
+                "The file is neither a spreadsheet nor text. If it is text, give --encoding."
+            )
+        rows = _split(text, separator := _separator_of(text))
     lines = [i for i, row in enumerate(rows) if "".join(row).strip(" \t\x1a\u00a0")]
     rows = [rows[i] for i in lines]
     if not rows:
         raise ValueError("The file is empty.")
     start, has_header = _header_at(rows, mentioned)
     names = [" ".join(name.split()) for name in rows[start]]
+    if names[0][:1] == "#" and len(names) > 1:  # as numpy writes it
+        is_apart = names[0] == "#" and separator == " "
+        names = names[1:] if is_apart else [names[0].removeprefix("# "), *names[1:]]
     rows, lines = rows[start + has_header :], lines[start + has_header :]
     if not has_header:
         names = [f"x{j + 1}" for j in range(len(names))]
@@ -201,15 +256,17 @@ def read(path: str, mentioned: str = "", sheet: str | None = None) -> Table:
             )
         rows[i] = (rows[i] + [""] * width)[:width]
     cells = np.array(rows, dtype=object)
-    table = Table(names, cells, np.array(lines) + 1, separator)
-    first = folded(names[0])
-    odd = [
-        i
-        for i, cell in enumerate(cells[:, 0])
-        if cell[:1] == "#" or cell.strip().casefold() == first
-    ]
+    table = Table(names, cells, np.array(lines) + 1, separator, has_header)
+    starts = (cell for cell in set(cells[:, :2].flat) if not cell[:1].isdigit())
+    suspects = {
+        c
+        for c in starts
+        if c[:1] == "#" or folded(c) == folded(names[0]) or _TOTALS.fullmatch(c.strip())
+    }
+    odd = [i for i, row in enumerate(rows) if not suspects.isdisjoint(row[:2])] if suspects else []
     for i in reversed(range(max(len(rows) - 10, 0), len(rows))):
-        if not (reason := _reason_not_data(rows[i], names, True)):
+        # A word such as "SE" or "max" that other rows use too is a category.
+        if not (reason := _reason_not_data(rows[i], names, not _is_category(rows, i))):
             break
         table.not_data[i] = reason
     table.not_data |= {i: why for i in odd if (why := _reason_not_data(rows[i], names, False))}

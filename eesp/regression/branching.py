@@ -6,7 +6,7 @@ import numpy as np
 
 from eesp.jit import Floats, Ints, inlined, inner, kernel
 from eesp.regression.leastsquares import add_row
-from eesp.search import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE
+from eesp.search import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, cheapest
 
 
 class Tree(NamedTuple):
@@ -56,10 +56,7 @@ def _descend(
             else:
                 costs[depth, k] = np.inf
         while True:
-            choice, so_far = 0, costs[depth, 0]
-            for k in range(1, n_groups):
-                if costs[depth, k] < so_far:
-                    choice, so_far = k, costs[depth, k]
+            choice, so_far = cheapest(costs[depth])
             if so_far + tails[depth + 1] >= cutoff:
                 depth -= 1
                 if depth < 0:

@@ -12,6 +12,7 @@ from eesp.search import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, Deadline, Soluti
 from eesp.segmentation import segment
 
 _NODES_PER_CALL = 500_000
+_ROWS_FOR_STARTS = 2000
 
 
 def _solve_one_coefficient(data: Floats, n_groups: int) -> Solution:
@@ -62,6 +63,14 @@ def solve_by_tails(data: Floats, start: Fit, deadline: Deadline) -> Solution:
     return Solution(labels, value, value, True)
 
 
+def _first_partition(data: Floats, n_groups: int, n_starts: int, rng: Generator) -> Fit:
+    if data.shape[1] <= (size := max(_ROWS_FOR_STARTS, 2 * n_groups * len(data))):
+        return multistart(data, n_groups, n_starts, rng)
+    some = data.take(rng.choice(data.shape[1], size, replace=False), axis=1)
+    theta = multistart(some, n_groups, 20, rng).theta
+    return fit_partition(data, nearest(data, theta)[0], n_groups)
+
+
 def solve_exactly(
     data: Floats, n_groups: int, rng: Generator, time_limit: float | None = None
 ) -> Solution:
@@ -71,7 +80,7 @@ def solve_exactly(
     if d == 1:
         return _solve_one_coefficient(data, n_groups)
     two_lines = n_groups == d == 2 and bool((data[0] > 0).all())
-    start = multistart(data, n_groups, 20 if two_lines else 200, rng)
+    start = _first_partition(data, n_groups, 20 if two_lines else 200, rng)
     value = criterion(data, start.labels)
     if n_groups == 1 or value <= ABSOLUTE_TOLERANCE * (data[-1] ** 2).sum():
         return Solution(start.labels, value, value, True)

@@ -9,6 +9,8 @@ from eesp.jit import Floats, Ints, inner
 from eesp.scaffold.costs import centroids, sse
 from eesp.search import RELATIVE_TOLERANCE
 
+_MOST_WORK = 200_000_000  # for one local search, so that a time limit is not overrun by much
+
 
 @inner
 def _transfer(points: Floats, weights: Floats, labels: Ints, masses: Floats, means: Floats) -> int:
@@ -47,7 +49,7 @@ def improve(points: Floats, weights: Floats, n_clusters: int, labels: Ints) -> t
         np.zeros((n_clusters, points.shape[1])),
     )
     means[: labels.max() + 1] = centroids(points, labels, weights)
-    for _ in range(100):
+    for _ in range(int(np.clip(_MOST_WORK // (points.size * n_clusters), 1, 100))):
         if not _transfer(points, weights, labels, masses, means):
             break
     return sse(points, labels, weights), labels

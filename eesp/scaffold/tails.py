@@ -11,7 +11,7 @@ import numpy as np
 
 from eesp.jit import Floats, Ints, inlined, inner
 from eesp.scaffold.incumbent import Incumbent, improve
-from eesp.search import RELATIVE_TOLERANCE
+from eesp.search import RELATIVE_TOLERANCE, cheapest
 
 _WORK_PER_CALL = 10_000_000
 
@@ -37,10 +37,7 @@ def _descend_in(
     cutoff, budget = best * (1.0 - RELATIVE_TOLERANCE), _WORK_PER_CALL // (n_clusters * (d + 4))
     spent = 0
     while spent < budget:
-        choice, so_far = 0, costs[depth, 0]
-        for k in range(1, n_clusters):
-            if costs[depth, k] < so_far:
-                choice, so_far = k, costs[depth, k]
+        choice, so_far = cheapest(costs[depth])
         if so_far + tails[depth + 1] >= cutoff:
             depth -= 1
             if depth < 0:

@@ -20,6 +20,9 @@ COVARIATES: dict[str, Draw] = {
     "dummies": lambda rng, shape: np.column_stack(
         [rng.uniform(-3, 3, shape[0]), rng.random((shape[0], shape[1] - 1)) < 0.3]
     ),
+    "factor": lambda rng, shape: np.column_stack(
+        [rng.uniform(-3, 3, shape[0]), np.eye(shape[1])[rng.integers(shape[1], size=shape[0]), 1:]]
+    ),
     "correlated": lambda rng, shape: (
         0.6 * rng.normal(size=shape) + 1.6 * rng.normal(size=(shape[0], 1))
     ),
@@ -153,6 +156,7 @@ SUITE: dict[str, dict[str, Hazard]] = {
                 (4, 20, 3000),
             )
         },
+        "a factor of 12 levels": Hazard(3, 600, 12, "fan", covariates="factor"),
         "p = 10, parallel": Hazard(2, 400, 10, "parallel"),
         **{
             f"p = {p}, 20% {kind}": Hazard(2, 600, p, outliers=kind, share=0.2)
@@ -179,6 +183,9 @@ SUITE: dict[str, dict[str, Hazard]] = {
             3, 500, weights=(0.7, 0.2, 0.1), outliers="scatter", share=0.1
         ),
         "weights 0.6, 0.3, 0.1, p = 4": Hazard(3, 900, 4, weights=(0.6, 0.3, 0.1)),
+        "weights 0.6, 0.3, 0.1, 15% code": Hazard(
+            3, 400, 2, weights=(0.6, 0.3, 0.1), outliers="code", share=0.15
+        ),
         "weights 0.98, 0.02": Hazard(n=10_000, weights=(0.98, 0.02)),
         "own range": Hazard(weights=(0.85, 0.15), own_range=True),
         "own range, K = 3, 10% bands": Hazard(

@@ -35,13 +35,24 @@ from eesp.plots.style import GREY, look
 from eesp.studies import default_fit
 from eesp.studies.designs import CONTAMINATED
 from eesp.studies.hazards import Hazard
+from eesp.studies.measures import agreement
 
 book = Chapter(profile, seed, n_datasets)
 
+
 # %%
+def first_failure(design, epsilon, K):
+    for replication in range(20):
+        s = default_fit.fresh_sample(design, epsilon, replication, seed)
+        fit = ClusterwiseRegression(K, method="adaptive").fit(s.X, s.y)
+        if agreement(fit.labels_, s.labels, ~s.outliers) < 0.8:
+            break
+    return s
+
+
 samples = {
-    3: default_fit.fresh_sample("K3-par", 0.3, 0, seed),
-    2: default_fit.fresh_sample("K2-cross-leverage", 0.2, 0, seed),
+    3: first_failure("K3-par", 0.3, K=3),
+    2: first_failure("K2-cross-leverage", 0.2, K=2),
 }
 fits = {
     (K, method): ClusterwiseRegression(K, method=method).fit(s.X, s.y)
@@ -57,7 +68,7 @@ for ax, ((K, method), fit) in zip(axes.flat, fits.items(), strict=True):
 book.figure(
     figure,
     "two_failures",
-    "The two settings in which Algorithm 2 fails. Crosses are flagged as outliers.",
+    "In each of two settings, the first data set on which Algorithm 2 fails. Crosses are flagged as outliers.",
     "Above: three parallel lines between two bands of outliers. Below: an X with a cloud to its right. The default "
     "flags the bands and the cloud, and follows the true lines.",
 )

@@ -97,13 +97,13 @@ right.set(
     ylabel="q from the radius condition",
     title="What the proof's argument asks",
 )
-left.legend()
+right.legend()
 book.figure(
     figure,
     "covering_rank",
     "Means over certified optima, with 95% intervals on the left.",
-    "Left: the needed q rises slowly and about linearly in log n for both mixtures. Right: the sufficient q stays in the tens "
-    "for the truncated mixture and climbs into the hundreds for the other.",
+    "Left: the needed q rises slowly and about linearly in log n for both mixtures. Right: the sufficient q is far larger, "
+    "and grows faster without truncation.",
 )
 book.glue(
     most=runs["rank"].max(),

@@ -60,14 +60,12 @@ figure, (top, bottom) = plt.subplots(
     2, 1, figsize=(7, 7), height_ratios=(1.15, 1)
 )
 top.scatter(100 * scaffolds["transitions"], 100 * scaffolds["covered"], s=30)
-for j, (name, row) in enumerate(
-    scaffolds.sort_values("transitions").iterrows()
-):
+for name, row in scaffolds.drop("5-NN-MST").iterrows():
     point = 100 * row["transitions"], 100 * row["covered"]
     top.annotate(
         name,
         point,
-        xytext=(0, -13 if j % 2 else 6),
+        xytext=(0, -13 if name in ("2-NN", "3-NN-MST", "radius") else 6),
         textcoords="offset points",
         ha="center",
         size=8,
@@ -105,7 +103,7 @@ book.figure(
     figure,
     "scaffold_figure1",
     "Above, coverage against work. Below, exact fits on each scaffold and then four heuristics.",
-    "Coverage climbs steeply with support and is near complete by Delaunay. The SSE gaps differ "
+    "Coverage climbs steeply with support and is near complete from Gabriel on. The SSE gaps differ "
     "widely between methods, while their distances to the true groups hardly differ.",
 )
 
@@ -124,6 +122,7 @@ book.table(
 for key, name in {
     "tree": "MST",
     "two": "2-NN-MST",
+    "gabriel": "Gabriel",
     "delaunay": "Delaunay",
     "restart": "k-means++ ×20",
     "all": "complete",
@@ -138,7 +137,7 @@ for key, name in {
 # %% [markdown]
 r"""
 The tree keeps {glue:text}`tree_transitions:.2%` of the transitions and covers {glue:text}`tree_covered:.0%` of the samples. Adding two
-neighbours raises that to {glue:text}`two_covered:.0%`, for {glue:text}`two_transitions:.1%`. Delaunay covers {glue:text}`delaunay_covered:.0%`
+neighbours raises that to {glue:text}`two_covered:.0%`, for {glue:text}`two_transitions:.1%`. The Gabriel graph is the bargain here, with {glue:text}`gabriel_covered:.0%` for {glue:text}`gabriel_transitions:.1%`. Delaunay covers {glue:text}`delaunay_covered:.0%`
 with {glue:text}`delaunay_transitions:.0%`. Edges are a poor guide to work: the path and the tree have the same number, and
 different numbers of blocks.
 

@@ -85,7 +85,7 @@ book.glue(
 # %% [markdown]
 r"""
 Lloyd's algorithm finds the optimum from {glue:text}`hits:.0%` of its starts. The tree leaves only the choice of
-four edges to cut, and its best answer is {glue:text}`gap:.1%` above the optimum.
+four edges to cut, and here that costs nothing: its best answer is {glue:text}`gap:.1%` above the optimum.
 
 The model for all this is the line. There the best clusters are intervals, so nothing is lost by
 allowing only intervals, and a short recurrence finds them. The paper asks how far that carries in higher

@@ -37,8 +37,8 @@ book = Chapter(profile, seed, n_datasets)
 # %% [markdown]
 r"""
 **Our design** draws 40 points from three normal groups, 4 standard deviations apart. The priors are a five-component mixture
-with $\gamma = 1$, a DP with $\alpha = 1$, and an NGGP with $a = \tau = 1$ and $\sigma = 1/4$. The base measure is the package's
-default. Each sampler runs two chains of 2,500 sweeps and discards the first 500.
+with $\gamma = 1$, a DP with $\alpha = 1$, and an NGGP with $a = \tau = 1$ and $\sigma = 1/4$. The base measure is narrow: it expects a cluster to have a quarter of each column's spread.
+ Each sampler runs two chains of 2,500 sweeps and discards the first 500.
 """
 
 # %%
@@ -51,7 +51,7 @@ draws
 book.figure(
     draws.plot(),
     "one_posterior",
-    "The first data set under the DP prior.",
+    "The first data set under the DP prior, with the package's default base measure.",
     "A scatter plot of the estimated clusters, a bar chart of the number of clusters, and four overlapping traces.",
 )
 
@@ -132,8 +132,8 @@ book.figure(
     figure,
     "scaffold_figure3",
     "Each sampler against generic split-merge on the same data, with 95% intervals over data sets.",
-    "Guided samplers are accepted more often than the generic one, and the permuted one less. The intervals for "
-    "error and for effective samples lie close to one.",
+    "Guided samplers are accepted less often than the generic one, and the permuted one as often. The "
+    "intervals for error and for effective samples mostly include one.",
 )
 book.glue(
     guided=ratios["acceptance"]["3-NN"].mean(),
@@ -146,6 +146,27 @@ book.glue(
 r"""
 With 3-NN guidance, proposals are accepted {glue:text}`guided:.2f` times as often as generic ones. With the shuffled graph the factor is
 {glue:text}`permuted:.2f`. The error changes by a factor of {glue:text}`error:.2f` and the effective sample size by {glue:text}`ess:.2f`.
+
+**This is not what the paper found**: its guided proposals were accepted more often. We do not know its guidance strength or its prior,
+so we looked afterwards at both, under the DP prior.
+"""
+
+# %% tags=["hide-input"]
+sweep = posterior.guidance_results(book.runner)
+table = 100 * sweep.pivot_table("acceptance", "base", "setting", sort=False)
+table.insert(0, "mean K", sweep.groupby("base")["clusters"].mean())
+book.table(
+    table.reset_index(),
+    "guidance_strength",
+    "Proposals accepted (%), by base measure and by the strength of 3-NN guidance.",
+    ".1f",
+)
+
+# %% [markdown]
+r"""
+Neither explains it. Acceptance falls as the guidance grows, under both base measures. Our guess is that the deal already follows the likelihood, so
+neighbours add a bias that the acceptance ratio has to undo. The paper's rule for choosing seeds differs from ours, and its clusters may be
+larger, so we leave the disagreement open.
 
 ## Counting the cost
 
@@ -184,7 +205,7 @@ well. Split-merge is for clusters too large to be dismantled that way.
 
 ## Exercise
 
-Why can the acceptance rate rise without any gain in accuracy?
+Why is the acceptance rate a poor guide to accuracy?
 
 :::{admonition} Solution
 :class: dropdown

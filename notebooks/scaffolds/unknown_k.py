@@ -45,7 +45,7 @@ X = planar.sample("separated", 0, seed).X
 r"""
 Another is minus the log posterior of a [Dirichlet-process mixture](split_merge), which MAP-DP lowers one point at a time.
 
-**Our design** reuses the [120 planar samples](coverage), with a penalty of 6, a concentration of 1 and the default base measure. Each
+**Our design** reuses the [120 planar samples](coverage), with a penalty of 6, a concentration of 1 and a base measure that expects a cluster to have a quarter of each column's spread. Each
 heuristic gets the best of three runs, and is judged only on its own objective.
 """
 

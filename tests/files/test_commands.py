@@ -129,6 +129,7 @@ SAVED_AS = {
     "write.table": lambda t: t.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
     "titles": lambda t: "Trial 7, March\nYear,2020\n\n" + t.to_csv(index=False),
     "sep line": lambda t: "sep=;\r\n" + t.to_csv(sep=";", index=False, lineterminator="\r\n"),
+    "savetxt": lambda t: "# " + t.to_csv(sep=" ", index=False),
     "old Mac": lambda t: t.to_csv(index=False, lineterminator="\r"),
     "trailing commas": lambda t: t.to_csv(index=False, lineterminator=",,\n"),
     "currency": lambda t: t.assign(y=t["y"].map("${:.2f}".format)).to_csv(index=False),
@@ -256,3 +257,63 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
 def test_help_loads_nothing_heavy():
     script = "import sys, eesp.cli; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_few_signs_do_not_mislead_the_decoding(lines, saved, encoding):
+    table = pd.DataFrame({"año": lines["x"], "µg": lines["y"].map("€{}".format)})
+    assert slopes(fitted(saved(table.to_csv(index=False), encoding), "µg ~ año")) == pytest.approx(
+        [2, -1], abs=0.05
+    )
+
+
+def test_another_encoding_by_name(lines, saved):
+    file = saved(lines.set_axis(["рост", "вес"], axis=1).to_csv(index=False), "cp1251")
+    assert fitted(file, "вес ~ рост", "--encoding", "cp1251")["n_rows_used"] == 40
+
+
+def test_a_stray_quote_does_not_swallow_rows(lines, saved):
+    rows = [
+        f"{x},{y},{note}"
+        for (x, y), note in zip(
+            lines.to_numpy(), ["a", '"'] + ["a"] * 20 + ['"'] + ["a"] * 17, strict=True
+        )
+    ]
+    assert "Row 3 opens a quote" in refusal("fit", saved("\n".join(["x,y,note", *rows])), "y ~ x")
+    assert (
+        fitted(saved(lines.assign(note="Flat 2,\nHigh Street, Ely").to_csv(index=False)))[
+            "n_rows_used"
+        ]
+        == 40
+    )
+
+
+def test_summary_rows_are_left_out_and_categories_are_not(lines, saved):
+    text = lines.assign(who=["SD", "max"] * 20)[["who", "x", "y"]].to_csv(index=False)
+    assert fitted(saved(text))["rows_left_out"] == []
+    record = fitted(
+        saved(text.replace("SD,4,", "Subtotal,6,17\nSD,4,", 1) + "Mean,9.5,50\nStd dev,6,30\n")
+    )
+    assert (record["n_rows_used"], record["rows_left_out"]) == (40, [6, 43, 44])
+
+
+@pytest.mark.parametrize("header", [",0,1", ",2019,2020"])
+def test_headers_of_numbers(lines, saved, header):
+    record = json.loads(
+        run("cluster", saved(header + "\n" + lines.to_csv(header=False)), "--json").stdout
+    )
+    assert record["n_rows_used"] == 40 and len(record["groups"][0]["center"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        (lambda x: f"15/03/{60 + x}", "write the years in full"),
+        (lambda x: "<18" if x < 18 else x, "'<18' is not a number"),
+        (lambda x: f"6:{x:02}", "'x' is text, with 20 levels"),
+    ],
+)
+def test_columns_that_are_not_quite_numbers(lines, saved, form, message):
+    assert message in refusal(
+        "fit", saved(lines.assign(x=lines["x"].map(form)).to_csv(index=False)), "y ~ x"
+    )

@@ -1,5 +1,6 @@
 """Starting points for a mixture with one component more, or fewer, or made afresh."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -87,7 +88,7 @@ def afresh(sample: Sample, M: int, count: int, rng: Generator) -> list[Mixture]:
 def recut(sample: Sample, model: Mixture, count: int, rng: Generator) -> Iterator[list[Mixture]]:
     """Keep the minor components, and divide the rows of the others anew into ``count`` groups.
 
-    This is done again for the largest stratum alone, the others getting a surface of their own.
+    This is done again for the largest stratum alone, the others getting surfaces of their own.
     """
     data, minor = sample.rows.data, minority(model) >= _MAJOR_BELOW
     pool = ~np.append(minor, True)[densities(data, sample.strata, model)[1].argmax(axis=0)]
@@ -95,13 +96,14 @@ def recut(sample: Sample, model: Mixture, count: int, rng: Generator) -> Iterato
     variants = [(pool, kept)]
     if sample.strata is not None and (remote := sample.strata > 0).any():
         cloud = data.compress(remote, axis=1)
-        line = _around(sample, _one_surface(cloud), cloud)
-        added = line.theta, line.scales, np.full((len(model.weights), 1), remote.mean())
-        joined = (
-            np.concatenate(p, axis=a)
-            for p, a in zip(zip(kept, added, strict=True), (0, 0, 1), strict=True)
-        )
-        variants.append((pool & ~remote, tuple(joined)))  # type: ignore[arg-type]
+        shapes = [_one_surface(cloud)]
+        if count > 1 and cloud.shape[1] > 2 * count * len(data):
+            shapes.append(_best_subsamples(cloud, count, 1, rng)[0])
+        for theta in shapes:
+            scales = np.append(kept[1], _around(sample, theta, cloud).scales)
+            weights = np.full((len(model.weights), len(theta)), remote.mean() / len(theta))
+            others = np.vstack([kept[0], theta]), scales, np.hstack([kept[2], weights])
+            variants.append((pool & ~remote, others))
     for members, others in variants:
         rows = data.compress(members, axis=1)
         if rows.shape[1] >= count * len(data):
@@ -166,3 +168,19 @@ def larger(sample: Sample, model: Mixture, n_groups: int, rng: Generator) -> lis
             sample, model, k, residuals[k], density[k] * sample.rows.masses / total + 1e-300
         )
     return starts
+
+
+def relevelled(sample: Sample, model: Mixture, groups: Ints, j: int) -> Iterator[Mixture]:
+    """For the rows of one dummy, two groups may have traded places, or one may have lost its
+    own."""
+    level = sample.rows.data[:-1].compress(sample.rows.data[j] != 0, axis=1)
+    heights = model.theta @ level.mean(axis=1) / level[j].mean()
+    trials = [model.theta[:, j] * (np.arange(len(heights)) != k) for k in groups]
+    trials += [0 * heights, np.full(len(heights), np.median(model.theta[groups, j]))]
+    for pair in map(list, itertools.combinations(groups, 2)):
+        trials.append(model.theta[:, j].copy())
+        trials[-1][pair] += heights[pair[::-1]] - heights[pair]
+    for effects in trials:
+        theta = model.theta.copy()
+        theta[:, j] = effects
+        yield model._replace(theta=theta)

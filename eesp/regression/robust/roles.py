@@ -16,7 +16,7 @@ from eesp.regression.robust.sample import Sample
 MOST_AUTOMATIC_GROUPS = 10
 # What a group pays.
 _SMALL, _TOO_FEW, _WIDE, _NARROW, _APART, _CLOUD, _CONFUSED, _IN_COMPANY = 2, 20, 2, 1, 8, 3, 40, 10
-_CONFUSED_ROW = 2.0
+_CONFUSED_ROW, _HALF_A_GROUP, _CODE = 2.0, 4.0, 6.0
 # What outliers pay: for a component, for any row, and for a row that could be a group's.
 OUTLYING, _ROW, _GROUP_ROW, _STRICT_ROW = 1.0, 0.03, 1.0, 8.0
 
@@ -57,6 +57,7 @@ def _cloudiness(design: Floats, rows: Floats, model: Mixture) -> tuple[Floats, F
     distances = ((means[:, None] - means) ** 2 / (pooled + 1e-6)).sum(axis=2) ** 0.5
     remote = _ramp(distances[(distances @ sizes).argmin()], 1.5, 3)
     spot = _ramp(np.sqrt(spreads / _weighted_median(spreads, sizes)), 0.3, 0.1)
+    spot *= _ramp(slope / model.scales**2, 6, 2)
     return spot, np.maximum(spot, remote * _ramp(slope / model.scales**2, 1.5, 0.5))
 
 
@@ -66,7 +67,12 @@ def _touching(design: Floats, rows: Floats, model: Mixture) -> Flags:
     offsets = np.einsum("kjn,kn->kj", gaps, rows)
     tilts = np.einsum("kjn,kn->kj", np.abs(gaps - offsets[..., None]), rows)
     reach = model.scales + model.scales[:, None]
-    close = (np.abs(offsets) < 2.2 * reach) & (tilts < 0.5 * reach) & (reach < 20 * model.scales)
+    narrower = np.minimum(model.scales, model.scales[:, None])
+    close = (
+        (np.abs(offsets) < 1.7 * reach + narrower)
+        & (tilts < 0.5 * reach)
+        & (reach < 20 * model.scales)
+    )
     return close & close.T
 
 
@@ -123,6 +129,7 @@ def _prices(traits: _Traits, d: int, n: float, choosing: bool) -> tuple[Floats, 
         + _CLOUD * cloud
         + 2 * _ROW * sizes * spot
         + _CONFUSED * np.maximum(confusion - 0.2, 0)
+        + _HALF_A_GROUP * _ramp(confusion, 0.12, 0.18) * (touching.sum(axis=1) == 2)
     )
     large = _ramp(np.linalg.matrix_power(touching, 4) @ relative_size, 0.3, 0.8)
     likeness, plain = (1 - wide) * (1 - cloud) * (1 - 0.8 * narrow), _ROW * sizes
@@ -150,9 +157,11 @@ def cast(sample: Sample, model: Mixture, n_groups: int | None, strict: bool) -> 
         return Roles(np.zeros(1, np.int64), for_strays)
     traits = _traits(sample, model, n_groups)
     as_group, as_outliers = _prices(traits, model.theta.shape[1], n, n_groups is None)
-    if n_groups is None:  # one value in a minority of the rows is most likely a code for "missing"
-        is_code = (model.scales < 1e-6) & (np.abs(model.theta[:, 1:]) < 1e-6).all(axis=1)
-        as_group += _GROUP_ROW * traits.sizes * (is_code & (traits.sizes < n / 4))
+    # One value in a minority of the rows is most likely a code for "missing".
+    is_code = (model.scales < 1e-6) & (np.abs(model.theta[:, 1:]) < 1e-6).all(axis=1)
+    as_group += (_CODE if n_groups else _GROUP_ROW * traits.sizes) * (
+        is_code & (traits.sizes < n / 4)
+    )
     order, sizes = (as_group - as_outliers).argsort(), traits.sizes
     count = n_groups or np.clip((as_group < as_outliers).sum(), 1, MOST_AUTOMATIC_GROUPS)
     groups, others = np.split(order, [count])

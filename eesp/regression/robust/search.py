@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from eesp.jit import Ints
 from eesp.regression.robust import proposals
 from eesp.regression.robust.mixture import HEAVY, MODERATE, NORMAL, PEAK_WIDTHS, Mixture, improve
 from eesp.regression.robust.roles import MOST_AUTOMATIC_GROUPS, OUTLYING, Roles, cast
@@ -122,6 +123,17 @@ class Search:
                 _merit(self._best[M]) - _merit(self._best[M - 2]) > 6 * self._price + 0.06 * n
             )
 
+    def _relevel(self, model: Mixture, groups: Ints) -> None:
+        """EM cannot move a dummy's rows between groups one by one, so they are moved together."""
+        rows = self.sample.rows
+        is_rare = np.count_nonzero(rows.data[:-1], axis=1) < 0.4 * len(rows.masses)
+        if not (dummies := np.flatnonzero(is_rare & rows.data[:-1].any(axis=1)).tolist()):
+            return
+        for j in dummies * 2:
+            starts = proposals.relevelled(self.sample, model, groups, j)
+            model = max((improve(rows, start, 2) for start in (model, *starts)), key=_merit)
+        self._offer([model])
+
     def run(self) -> Choice:
         """The mixture and roles with the best penalised likelihood that the search meets."""
         self._begin()
@@ -129,6 +141,9 @@ class Search:
         for _ in range(3):
             before = self._choose()
             count = len(before.roles.groups)
+            self._relevel(before.model, before.roles.groups)
+            if len(before.model.scales) > count and count in self._best:
+                self._relevel(self._best[count], np.arange(count))
             for size in (count,) if self._n_groups else (count, count + 1):
                 for starts in proposals.recut(self.sample, before.model, size, self._rng):
                     self._offer(starts)

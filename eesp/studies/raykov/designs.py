@@ -10,6 +10,7 @@ from eesp.scaffold.graphs import Graph
 from eesp.search import Deadline, Solution
 from eesp.studies.datasets import Labelled
 from eesp.studies.measures import ATTAINED
+from eesp.wishart import NormalInverseWishart
 
 _TRIANGLE = np.array([[-0.5, -0.5 / 3**0.5], [0.5, -0.5 / 3**0.5], [0.0, 1 / 3**0.5]])
 FAMILIES: dict[str, dict] = {
@@ -53,6 +54,12 @@ def blobs(
     X = gap * _TRIANGLE[labels] + spreads * rng.normal(size=spreads.shape)
     kept = np.flatnonzero(np.hypot(*X.T) <= within)[:n]
     return Labelled(X[kept], labels[kept])
+
+
+def narrow_base(X: Floats) -> NormalInverseWishart:
+    """Expects a cluster to have a quarter of each column's spread, and so favours small
+    clusters."""
+    return NormalInverseWishart(scale=np.diag(X.var(axis=0) / 16))
 
 
 def chains(rng: Generator) -> Labelled:

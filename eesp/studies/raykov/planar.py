@@ -7,14 +7,22 @@ import numpy as np
 import pandas as pd
 
 from eesp.jit import Ints
-from eesp.mixture import DirichletProcess, NormalInverseWishart
+from eesp.mixture import DirichletProcess
 from eesp.mixture.gibbs import map_dp
 from eesp.scaffold import baselines, coverage, graphs, recurrence
 from eesp.scaffold.costs import collapsed_score, partition_cost, squared_error, sse
 from eesp.seeds import PAPER_SEED, named_rng
 from eesp.studies.datasets import Labelled
 from eesp.studies.measures import variation_of_information
-from eesp.studies.raykov.designs import FAMILIES, SCAFFOLDS, blobs, covers, optimum_on, scaffold
+from eesp.studies.raykov.designs import (
+    FAMILIES,
+    SCAFFOLDS,
+    blobs,
+    covers,
+    narrow_base,
+    optimum_on,
+    scaffold,
+)
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N, K, PER_FAMILY = 12, 3, 30
@@ -70,7 +78,7 @@ def unknown_k(replication: int, seed: int, family: str) -> Iterator[Record]:
     rng = named_rng("unknown k", family, replication, seed=seed)
     penalised, collapsed = (
         squared_error(X, PENALTY),
-        collapsed_score(X, NormalInverseWishart(), ALPHA),
+        collapsed_score(X, narrow_base(X), ALPHA),
     )
     prior = DirichletProcess(ALPHA).factors(N)
     starts = [rng.integers(k + 1, size=N) for k in range(N_RESTARTS)]

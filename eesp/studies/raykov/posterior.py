@@ -13,7 +13,7 @@ from eesp.mixture.sampling import sample_partitions
 from eesp.seeds import PAPER_SEED, named_rng
 from eesp.studies.datasets import Labelled
 from eesp.studies.measures import timed
-from eesp.studies.raykov.designs import blobs
+from eesp.studies.raykov.designs import blobs, narrow_base
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N, GAP, N_SWEEPS, N_DATASETS = 40, 4.0, 2500, 20
@@ -37,9 +37,8 @@ def sample(replication: int, seed: int = PAPER_SEED) -> Labelled:
 
 @study(batch=2)
 def five_samplers(replication: int, seed: int, target: str) -> Iterator[Record]:
-    run = partial(
-        sample_partitions, sample(replication, seed).X, TARGETS[target], n_jobs=1, warn=False
-    )
+    X = sample(replication, seed).X
+    run = partial(sample_partitions, X, TARGETS[target], narrow_base(X), n_jobs=1, warn=False)
     run(n_sweeps=1)  # compiles, off the clock
     runs = {}
     for name, options in SAMPLERS.items():
@@ -64,6 +63,31 @@ def five_samplers(replication: int, seed: int, target: str) -> Iterator[Record]:
 
 def results(runner: Runner) -> pd.DataFrame:
     return runner.run(five_samplers, (Cell({"target": name}, N_DATASETS) for name in TARGETS))
+
+
+@study(batch=2)
+def guidance_sweep(replication: int, seed: int, base: str) -> Iterator[Record]:
+    X = sample(replication, seed).X
+    options = {"n_sweeps": 300, "n_moves": 10, "n_chains": 1, "warn": False}
+    settings = {"generic": {}} | {
+        f"κ = {strength}": {"scaffold": "knn", "guidance": strength}
+        for strength in (0, 0.25, 0.5, 1)
+    }
+    for name, setting in settings.items():
+        rng = named_rng("guidance", name, base, replication, seed=seed)
+        arguments: dict[str, Any] = {**options, **setting, "random_state": rng}
+        draws = sample_partitions(X, base=narrow_base(X) if base == "narrow" else None, **arguments)
+        yield {
+            "setting": name,
+            "acceptance": draws.acceptance["overall"],
+            "clusters": draws.n_clusters.mean(),
+        }
+
+
+def guidance_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(
+        guidance_sweep, (Cell({"base": b}, N_DATASETS) for b in ("narrow", "default"))
+    )
 
 
 def ratios(runs: pd.DataFrame, measure: str, baseline: str = "generic") -> pd.DataFrame:
