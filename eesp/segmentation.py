@@ -1,9 +1,13 @@
 """Exact k-means on a line: the best split of sorted values into contiguous runs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from eesp.jit import Floats, Ints, inlined, inner, kernel
 from eesp.search import Solution
+
+_FEWEST_TO_BIN = 2000
 
 
 @inlined
@@ -74,34 +78,86 @@ def _best_start(
 
 @kernel
 def _add_run(
-    values: Floats, weights: Floats, sums: Floats, before: Floats, n_before: int, only_whole: bool
+    values: Floats, weights: Floats, sums: Floats, before: Floats, places: Ints
 ) -> tuple[Floats, Ints]:
-    """From the best cost of each prefix in n_before runs, that in one more, and where it starts.
+    """From the best cost of some prefixes, that of others in one run more, and where it starts.
 
-    The last run's start never moves left as the prefix grows, so each prefix is solved
-    between two that are solved already.
+    ``places`` holds the first and last start, and the first and last stop. The last run's start
+    never moves left as the prefix grows, so each prefix is solved between two that are solved.
     """
-    n = len(values)
-    cost = np.full(n + 1, np.inf)
-    starts = np.full(n + 1, n_before, np.int64)
-    latest = n - 1 if n_before else 0
-    cost[n], starts[n] = _best_start(values, weights, sums, before, n, n_before, latest)
-    step = 0 if only_whole else 1
-    while 0 < 2 * step < n - n_before:
+    earliest, latest, first, last = places[0], places[1], places[2], places[3]
+    count, step = last - first + 1, 1
+    cost, starts = np.empty(len(before)), np.empty(count, np.int64)
+    while 2 * step <= count:
         step *= 2
     while step:
-        for stop in range(n_before + step, n, 2 * step):
-            high = min(starts[min(stop + step, n)], stop - 1)
-            low = min(starts[stop - step], high)
-            cost[stop], starts[stop] = _best_start(values, weights, sums, before, stop, low, high)
+        for j in range(step - 1, count, 2 * step):
+            high = min(starts[j + step] if j + step < count else latest, first + j - 1)
+            low = min(starts[j - step] if j >= step else earliest, high)
+            cost[first + j], starts[j] = _best_start(
+                values, weights, sums, before, first + j, low, high
+            )
         step //= 2
     return cost, starts
+
+
+def _runs(values: Floats, weights: Floats, windows: Ints) -> Iterator[tuple[Floats, Ints]]:
+    """For each run in turn, the best costs and starts for the stops in its window."""
+    sums, cost = _prefix_sums(values, weights), np.zeros(len(values) + 1)
+    for run in range(len(windows) - 1):
+        cost, starts = _add_run(values, weights, sums, cost, windows[run : run + 2].ravel())
+        yield cost, starts
+
+
+def _all_windows(n: int, n_runs: int) -> Ints:
+    """Row k holds the first and last place at which k runs can end."""
+    windows = np.arange(n_runs + 1)[:, None] + np.array([0, n - n_runs])
+    windows[0, 1], windows[-1, 0] = 0, n
+    return windows
+
+
+def _narrowed(values: Floats, weights: Floats, windows: Ints) -> Ints:
+    """Rule most places out, by solving the problem on bins.
+
+    An optimal cut lies midway between two means. Moving it to the edge of its bin costs at most
+    twice their distance times the bin's width and weight. So only edges that are within that much
+    of the best binned partition can be next to an optimal cut.
+    """
+    n, n_runs, half = len(values), len(windows) - 1, int(4 * np.sqrt(len(values)))
+    even = values.searchsorted(np.linspace(values[0], values[-1], half, endpoint=False))
+    edges = np.union1d(even, np.linspace(0, n, half).astype(np.int64))
+    masses, m = np.add.reduceat(weights, edges[:-1]), len(edges) - 1
+    means = np.add.reduceat(weights * values, edges[:-1]) / masses
+    slack = (
+        2 * (values[-1] - values[0]) * (masses * (values[edges[1:] - 1] - values[edges[:-1]])).max()
+    )
+    every_stop = np.array([[0, 0], *([k, m] for k in range(1, n_runs + 1))])
+
+    def prefix_costs(means: Floats, masses: Floats) -> Floats:
+        costs = np.array([cost for cost, _ in _runs(means, masses, every_stop)])
+        return np.where(np.arange(m + 1) > np.arange(1, n_runs + 1)[:, None], costs, 0.0)
+
+    ahead, behind = prefix_costs(means, masses), prefix_costs(-means[::-1], masses[::-1].copy())
+    possible = ahead[:-1] + behind[-2::-1, ::-1] <= (ahead[-1, -1] + slack) * (1 + 1e-9)
+    firsts, lasts = possible.argmax(axis=1), m - possible[:, ::-1].argmax(axis=1)
+    narrow, ranks = windows.copy(), np.arange(n_runs + 1)
+    narrow[1:-1] = np.column_stack([edges[firsts], edges[np.minimum(lasts + 1, m)]])
+    narrow = narrow.clip(windows[:, :1], windows[:, 1:])
+    narrow[:, 0] = np.maximum.accumulate(narrow[:, 0] - ranks) + ranks  # no run is empty
+    return narrow
+
+
+def _rank_among(values: Floats, thresholds: Floats) -> Ints:
+    if len(thresholds) > 50:
+        return thresholds.searchsorted(values, side="right")
+    # On unsorted values, a few comparisons are far faster than bisection.
+    return sum((values >= t for t in thresholds), np.zeros(len(values), np.uint8)).astype(np.int64)
 
 
 def segment(values: Floats, n_runs: int, weights: Floats | None = None) -> Solution:
     """The partition of numbers into ``n_runs`` groups with the least sum of squares.
 
-    Takes O(K n log n) time. Groups are numbered from left to right.
+    Takes O(K n log n) time at worst. Groups are numbered from left to right.
     """
     if weights is None:
         distinct, counts = np.unique(values, return_counts=True)
@@ -112,15 +168,12 @@ def segment(values: Floats, n_runs: int, weights: Floats | None = None) -> Solut
     if len(distinct) < n_runs:
         raise ValueError(f"{len(distinct)} distinct values cannot form {n_runs} groups.")
     centred = distinct - np.clip(0.0, distinct[0], distinct[-1])
-    sums = _prefix_sums(centred, weights)
-    cost = np.zeros(len(distinct) + 1)
-    starts = []
-    for run in range(n_runs):
-        cost, start = _add_run(centred, weights, sums, cost, run, run == n_runs - 1)
-        starts.append(start)
+    windows = _all_windows(len(distinct), n_runs)
+    if n_runs > 1 and len(distinct) >= max(_FEWEST_TO_BIN, n_runs**2):
+        windows = _narrowed(centred, weights, windows)
+    layers = [(cost[-1], starts) for cost, starts in _runs(centred, weights, windows)]
     cuts = [len(distinct)]
-    for start in starts[:0:-1]:
-        cuts.append(start[cuts[-1]])
-    labels = np.searchsorted(distinct[cuts[:0:-1]], values, side="right")
-    value = max(float(cost[-1]), 0.0)
-    return Solution(labels, value, value, True)
+    for run in range(n_runs - 1, 0, -1):
+        cuts.append(layers[run][1][cuts[-1] - windows[run + 1, 0]])
+    value = max(float(layers[-1][0]), 0.0)
+    return Solution(_rank_among(values, distinct[cuts[:0:-1]]), value, value, True)

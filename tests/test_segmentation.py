@@ -1,3 +1,5 @@
+from unittest import mock
+
 import naive
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from strategies import generators, point_sets
 
+from eesp import segmentation
 from eesp.segmentation import segment
 
 
@@ -22,3 +25,15 @@ def test_weights_are_repeats(rng, n_runs):
     values, counts = rng.normal(size=12), rng.integers(1, 4, size=12)
     repeated = segment(np.repeat(values, counts), n_runs).value
     assert segment(values, n_runs, counts * 1.0).value == pytest.approx(repeated)
+
+
+@given(
+    generators,
+    st.integers(2, 12),
+    st.sampled_from(["normal", "lognormal", "uniform", "standard_cauchy"]),
+)
+def test_binning_rules_out_no_optimum(rng, n_runs, law):
+    values, weights = getattr(rng, law)(size=3000), rng.choice([1.0, 50.0], 3000, p=[0.99, 0.01])
+    with mock.patch.object(segmentation, "_FEWEST_TO_BIN", np.inf):
+        expected = segment(values, n_runs, weights)
+    assert np.array_equal(segment(values, n_runs, weights).labels, expected.labels)

@@ -187,8 +187,8 @@ def _header_at(rows: list[Row], mentioned: str) -> tuple[int, bool]:
     above = [i for i in full if body is None or i < body]
     if body is None or not above:
         start = full[0] if full else 0
-        words = not all(looks_like_data(cell) for cell in top[start] if cell.strip())
-        return start, words or _counts_up(top[start], top[start + 1 :])
+        has_words = not all(looks_like_data(cell) for cell in top[start] if cell.strip())
+        return start, has_words or _counts_up(top[start], top[start + 1 :])
     return max(above, key=lambda i: (_filled(top[i]), i)), True
 
 

@@ -167,8 +167,9 @@ def best_bargain(
         if top < 0:
             return best, winner
         if is_better:  # climb to the top of this hill, so that the search need not creep up it
-            squares, best = cdist(centres[top, None], points, "sqeuclidean") * weights, best + slack
-            while (profit := np.maximum(prices - squares, 0).sum()) > best:
+            squares, height = cdist(centres[top, None], points, "sqeuclidean") * weights, 0.0
+            while (profit := np.maximum(prices - squares, 0).sum()) > height:
                 _, (winner,), squares = costs_of(squares < prices, points, weights)
-                best = profit
+                height = profit
+            best = max(height, best + slack)
         yield

@@ -65,3 +65,11 @@ def test_bargains_match_enumeration(X, rng):
 def test_dp_means_leaves_no_point_beyond_the_penalty(X, rng):
     for block in naive.blocks_of(baselines.dp_means(X, 2.0, rng)):
         assert ((X[block] - X[block].mean(axis=0)) ** 2).sum(axis=1).max() <= 2.0 + 1e-9
+
+
+def test_a_higher_hill_is_climbed_at_once():
+    X = np.array(
+        [[-1.3406475, 21.9521877, 26.52555079]] + [[-5.20364838, 8.22049552, 0.09551504]] * 2
+    )
+    search = bargains.best_bargain(X, np.ones(3), np.array([59.4294579, 34.46, 32.39]), 0.0, 6e-10)
+    assert len([*itertools.islice(search, 20)]) < 20

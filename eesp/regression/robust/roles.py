@@ -158,8 +158,10 @@ def cast(sample: Sample, model: Mixture, n_groups: int | None, strict: bool) -> 
     traits = _traits(sample, model, n_groups)
     as_group, as_outliers = _prices(traits, model.theta.shape[1], n, n_groups is None)
     # One value in a minority of the rows is most likely a code for "missing".
-    is_code = (model.scales < 1e-6) & (np.abs(model.theta[:, 1:]) < 1e-6).all(axis=1)
-    as_group += (_CODE if n_groups else _GROUP_ROW * traits.sizes) * (
+    tiny = max(1.5 * sample.rows.floor, 1e-6)
+    is_code = (model.scales < tiny) & (np.abs(model.theta[:, 1:]) < tiny).all(axis=1)
+    for_code = _CODE * (1 + 2 * _ramp(np.abs(model.theta[:, 0]), 5, 10))  # dearer if far out
+    as_group += (for_code if n_groups else _GROUP_ROW * traits.sizes) * (
         is_code & (traits.sizes < n / 4)
     )
     order, sizes = (as_group - as_outliers).argsort(), traits.sizes
@@ -173,7 +175,7 @@ def cast(sample: Sample, model: Mixture, n_groups: int | None, strict: bool) -> 
         groups = groups[(as_group < as_outliers)[groups] | (groups == order[0])]
     pieces = traits.touching[:, groups].any(axis=1) * (1 - traits.cloud)
     prices = np.maximum(as_outliers, _GROUP_ROW * sizes * pieces)
-    prices += strict * _STRICT_ROW * sizes * (1 - traits.spot) * (model.scales > 1e-6)
+    prices += strict * _STRICT_ROW * sizes * (1 - traits.spot) * ~is_code
     prices[groups] = as_group[groups]
     shortfall = max(n / 2 - sizes[groups].sum(), 0)  # groups hold most rows
     total = prices.sum() + for_strays + _GROUP_ROW * shortfall

@@ -69,7 +69,7 @@ def results(runner: Runner) -> pd.DataFrame:
 def guidance_sweep(replication: int, seed: int, base: str) -> Iterator[Record]:
     X = sample(replication, seed).X
     options = {"n_sweeps": 300, "n_moves": 10, "n_chains": 1, "warn": False}
-    settings = {"generic": {}} | {
+    settings: dict[str, dict] = {"generic": {}} | {
         f"κ = {strength}": {"scaffold": "knn", "guidance": strength}
         for strength in (0, 0.25, 0.5, 1)
     }
