@@ -46,9 +46,16 @@ sphinx:
       use_download_button: false
       footer_content_items: []
     latex_toplevel_sectioning: chapter
+    latex_domain_indices: false
+    latex_table_style: [booktabs]
     latex_elements:
+      makeindex: ""
+      printindex: ""
+      papersize: a4paper
+      sphinxsetup: hmargin=1.8cm
       extraclassoptions: openany,oneside
       preamble: |
         \usepackage{caption}
         \captionsetup{labelformat=empty}
         \setcounter{secnumdepth}{-1}
+        \newenvironment{sphinxclassexhibit}{\scriptsize\setlength{\tabcolsep}{2.5pt}}{}

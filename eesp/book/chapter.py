@@ -25,7 +25,7 @@ from eesp.seeds import PAPER_SEED, named_rng
 from eesp.studies import scoring
 from eesp.studies.runner import Runner
 
-DISAGREEMENT = "✗"
+DISAGREEMENT = "†"
 
 
 def _markdown(frame: pd.DataFrame) -> str:
@@ -95,7 +95,7 @@ class Chapter:
     ) -> None:
         """A published table with our value first in each cell."""
         text = table.layout(
-            f"{cell.ours:.{scoring.decimals(cell.published)}f}\u00a0({cell.published})"
+            f"{cell.ours:.{scoring.decimals(cell.published)}f} ({cell.published})"
             + f"\u00a0**{DISAGREEMENT}**" * (cell.verdict == scoring.DISAGREES)
             for cell in table.cells.itertuples()
         )

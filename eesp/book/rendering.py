@@ -14,7 +14,7 @@ import yaml
 from eesp import __version__
 from eesp.book import exhibits, pages
 
-_TEX_PACKAGES = "texlive-xetex latexmk fonts-freefont-otf xindy texlive-fonts-recommended tex-gyre"
+_TEX_PACKAGES = "texlive-xetex latexmk fonts-freefont-otf texlive-fonts-recommended tex-gyre"
 _QUICK = "Quick profile: these numbers come from small samples, not from the papers' sizes."
 
 
@@ -68,13 +68,16 @@ def render_html(tree: Path, strict: bool) -> None:
 
 
 def require_tex() -> None:
-    if missing := [tool for tool in ("xelatex", "latexmk", "xindy") if not shutil.which(tool)]:
+    if missing := [tool for tool in ("xelatex", "latexmk") if not shutil.which(tool)]:
         raise RuntimeError(
             f"The PDF needs {', '.join(missing)}. On Debian or Ubuntu, install: {_TEX_PACKAGES}."
         )
 
 
 def render_pdf(tree: Path, strict: bool) -> None:
+    for page in tree.rglob("*.ipynb"):  # paper cannot fold code away
+        if page.relative_to(tree).parts[0] not in ("executed", "html", "_build"):
+            page.write_bytes(page.read_bytes().replace(b'"hide-input"', b'"remove-input"'))
     folder = _jupyter_book(tree, "latex", strict)
     command = ["latexmk", "-pdfxe", "-interaction=nonstopmode", "-halt-on-error", "eesp.tex"]
     _run(command, folder, "TeX", f" It needs these packages: {_TEX_PACKAGES}.")

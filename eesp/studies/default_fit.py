@@ -72,7 +72,7 @@ def paper_results(runner: Runner) -> pd.DataFrame:
 @study(batch=5)
 def hazard(replication: int, seed: int, family: str, name: str) -> Iterator[Record]:
     plan = SUITE[family][name]
-    sample, oracle = plan.draw(named_rng("hazard", name, replication, seed=seed))
+    sample, oracle = plan.draw(named_rng("fresh hazard", name, replication, seed=seed))
     labels = ClusterwiseRegression(plan.K).fit(sample.X, sample.y).labels_
     yield {"truth": _accuracy(oracle, sample), "default": _accuracy(labels, sample)}
 

@@ -89,7 +89,7 @@ needed are dropped. Large data are searched on a sample and finished on every ro
 overlapping another group. Outliers pay for each row, and much more if they look like a group. The answer is the mixture and casting with the best
 likelihood after these prices and a price for each component.
 
-The prices are constants that we set by experiment, on other data sets from the designs below. They are judgement, and come with no theorem.
+The prices are constants that we set by experiment, on other data sets from the designs below. They are judgement and come with no theorem, and designs that we never tried may fare worse.
 
 ## The paper's 25 cells
 
