@@ -11,6 +11,13 @@ from typing import Any
 
 Row = dict[str, Any]
 _ENOUGH_SECONDS, _MOST_REPEATS = 0.6, 30
+# A child's peak memory starts at its parent's, so the parent has to be small.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -40,13 +47,9 @@ def peak_megabytes(call: Callable[[], Any]) -> float:
 
 def command(*arguments: object, **environment: str) -> tuple[float, float]:
     """Wall seconds and peak resident megabytes of one run of ``eesp``."""
-    start, words = time.perf_counter(), [sys.executable, "-m", "eesp", *map(str, arguments)]
-    env = os.environ | environment
-    with subprocess.Popen(words, env=env, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{words} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e3
+    words = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "eesp", *map(str, arguments)]
+    seconds, kilobytes = subprocess.check_output(words, env=os.environ | environment).split()
+    return float(seconds), float(kilobytes) / 1e3
 
 
 def duration(seconds: float) -> str:

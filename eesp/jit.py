@@ -66,8 +66,11 @@ def inner(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """An `inner` kernel that is copied into its callers, where constant sizes unroll it."""
-    return _compile(function, _nrt=False, forceinline=True)
+    """A kernel that is copied into other kernels, where constant sizes unroll it.
+
+    It has no entry from Python, which spares a third of its compilation: never call it from there.
+    """
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 def vectorised(function: Function) -> Function:

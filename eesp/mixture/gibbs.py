@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from eesp import wishart
-from eesp.jit import Floats, Ints, inlined, inner
+from eesp.jit import Floats, Ints, inner
 from eesp.mixture.priors import Factors, log_opening
 from eesp.wishart import Whitened
 
@@ -61,7 +61,7 @@ def close(chain: Chain, label: int) -> None:
     chain.counts[N_CLUSTERS] = last
 
 
-@inlined
+@inner
 def withdraw(model: Whitened, prior: Factors, chain: Chain, i: int) -> int:
     """Take point ``i`` out, and put the log weight of each cluster, then of a new one, in
     ``weights``.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Floats, Ints, inlined, inner, kernel
+from eesp.jit import Floats, Ints, inlined, inner, kernel, variable
 from eesp.regression.leastsquares import add_row
 from eesp.search import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, cheapest
 
@@ -85,5 +85,5 @@ def descend(
     """
     n_groups, d = tree.costs.shape[1], units.shape[1] - 1
     if d == 2:  # a constant size unrolls the commonest case
-        return _descend(units, tree, depth, best, budget, n_groups, 2)
+        return _descend(units, tree, depth, best, budget, n_groups, variable(2))
     return _descend(units, tree, depth, best, budget, n_groups, d)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Flags, Floats, Ints, inner, kernel, vectorised
+from eesp.jit import Flags, Floats, Ints, inner, kernel, variable, vectorised
 from eesp.regression.leastsquares import BLOCK, add_rows, clear, solve
 
 
@@ -109,7 +109,7 @@ def fit_groups(data: Floats, labels: Ints, fallback: Floats) -> tuple[Floats, fl
     scratch, theta = make_scratch(data), fallback.copy()
     for i in range(len(labels)):
         scratch.labels[i] = labels[i]
-    return theta, refit(data, theta, scratch, 1)
+    return theta, refit(data, theta, scratch, variable(1))
 
 
 def fit_partition(data: Floats, labels: Ints, n_groups: int) -> Fit:

@@ -8,7 +8,7 @@ those before it keeps a zero pivot, which makes rank-deficient groups exact.
 
 import numpy as np
 
-from eesp.jit import Floats, inlined, inner, vectorised
+from eesp.jit import Floats, inlined, inner, variable, vectorised
 
 # Rows are taken in blocks that stay in the processor's cache.
 BLOCK = 512
@@ -44,7 +44,7 @@ def add_unit(factor: Floats, units: Floats, i: int, row: Floats) -> None:
     for j in range(len(row)):
         row[j] = units[i, j]
     if len(row) == 3:  # a constant size unrolls the commonest case
-        add_row(factor, factor, row, 1.0, 2)
+        add_row(factor, factor, row, 1.0, variable(2))
     else:
         add_row(factor, factor, row, 1.0, len(row) - 1)
 

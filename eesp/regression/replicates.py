@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
-from eesp.jit import Floats, Ints, inner, kernel, variable
+from eesp.jit import Floats, Ints, inlined, kernel, variable
 from eesp.regression.alternation import draw_without_replacement, try_starts
 from eesp.regression.branching import descend, make_tree
 from eesp.regression.groups import Scratch, assign, fit_partition, make_scratch, nearest
@@ -40,7 +40,7 @@ def is_affordable(n_groups: int, d: int, m: int) -> bool:
     return expected_nodes(n_groups, d, m) <= MAX_EXPECTED_NODES / 10
 
 
-@inner
+@inlined
 def _fit_if_admissible(
     units: Floats, labels: Ints, demand: int, theta: Floats, scratch: Scratch
 ) -> bool:
@@ -60,7 +60,7 @@ def _fit_if_admissible(
     return True
 
 
-@inner
+@inlined
 def _extremes_first(misfit: Floats, drawn: Ints) -> None:
     """Units far from the pooled fit are the dearest to mislabel, so they prune the search most."""
     for place in range(1, len(drawn)):

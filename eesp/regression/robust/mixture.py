@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Floats, Ints, inner, kernel, variable, vectorised
+from eesp.jit import Floats, Ints, inlined, kernel, variable, vectorised
 from eesp.regression.groups import block_residuals
 from eesp.regression.leastsquares import BLOCK, add_rows, clear, solve
 
@@ -115,7 +115,7 @@ def _accumulate(
             add_rows(factors[k], block, roots[:size], spare[1:], spare[0, : d + 1])
 
 
-@inner
+@inlined
 def _update_weights(counts: Floats, weights: Floats, sizes: Floats, pooled: Floats) -> float:
     """Strata share their weights unless the evidence is strong. Returns the price of the others."""
     n_strata, width = counts.shape
@@ -153,7 +153,7 @@ def _update_weights(counts: Floats, weights: Floats, sizes: Floats, pooled: Floa
     return price
 
 
-@inner
+@inlined
 def _even_out(model: Mixture, evened: Floats) -> float:
     """Draw together the weights of components of nearly one size. Returns the penalty on the
     rest."""
@@ -176,7 +176,7 @@ def _even_out(model: Mixture, evened: Floats) -> float:
     return penalty
 
 
-@inner
+@inlined
 def _update_scales(
     rows: Rows, model: Mixture, factors: Floats, common: float
 ) -> tuple[float, float]:
