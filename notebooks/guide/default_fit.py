@@ -240,6 +240,7 @@ book.figure(
 r"""
 - **Outliers that look like a group.** If they form a line as sharp as a true group's and are more numerous, nothing in the data says which is which.
 - **Choosing K when the model is wrong.** Flat noise or a curve is described by extra lines, and a tight spot of outliers may be counted as a group. Give $K$ if you know it.
+- **A small, noisy group** is now and then flagged as outliers, and the large group cut in two.
 - **Groups that barely differ.** Three lines three scales apart are sometimes taken for two.
 - **Too many outliers.** The groups must hold at least half the rows.
 - **Very small groups in large data.** The search sees at most several thousand rows, so a group far below 1% may be flagged as outliers.
