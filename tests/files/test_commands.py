@@ -131,7 +131,7 @@ SAVED_AS = {
     "sep line": lambda t: "sep=;\r\n" + t.to_csv(sep=";", index=False, lineterminator="\r\n"),
     "savetxt": lambda t: "# " + t.to_csv(sep=" ", index=False),
     "old Mac": lambda t: t.to_csv(index=False, lineterminator="\r"),
-    "trailing commas": lambda t: t.to_csv(index=False, lineterminator=",,\n"),
+    "trailing commas": lambda t: t.to_csv(index=False).replace("\n", ",,\n"),
     "currency": lambda t: t.assign(y=t["y"].map("${:.2f}".format)).to_csv(index=False),
     "footer": lambda t: t.to_csv(index=False) + "Total,2000\n\nSource: our lab\n",
     "two files": lambda t: t[:9].to_csv(index=False) + t[9:].to_csv(index=False),
