@@ -135,8 +135,7 @@ def _separator_of(text: str) -> str:
             return 0.0
         return count / len(rows) * (0.6 if separator == " " else 0.95 if separator == "," else 1)
 
-    best = max(_SEPARATORS, key=regularity)
-    return best if regularity(best) else "\t"
+    return max(_SEPARATORS, key=regularity)  # a lone column ties them all, and so gets the tab
 
 
 def _filled(row: Row) -> int:
@@ -168,13 +167,8 @@ def _header_at(rows: list[Row], mentioned: str) -> tuple[int, bool]:
     width = Counter(filter(None, map(_filled, top))).most_common(1)[0][0]
     words = f" {_words(mentioned)} "
     for i, row in enumerate(top):
-        if (
-            len(
-                {word for word in map(_words, row) if f" {word} " in words and not word.isdigit()}
-                - {""}
-            )
-            > 1
-        ):
+        names = {word for word in map(_words, row) if word and not word.isdigit()}
+        if sum(f" {name} " in words for name in names) > 1:
             return i, True
     # R leaves the column of row names without a name.
     least = max(width - 1, min(width, 2))

@@ -55,7 +55,7 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if risky and not marks_of(cell) else cell
 
 
-def _write_workbook(file: Path, rows: Iterator[list[Any]], mark: str) -> None:
+def _write_workbook(file: Path, rows: list[list[Any]], mark: str) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
@@ -103,7 +103,7 @@ def write_rows(path: Path, columns: Columns, results: Mapping[str, np.ndarray]) 
         if is_workbook:
             if len(body) > _ROWS_IN_A_SHEET:
                 raise ValueError(f"A sheet holds {_ROWS_IN_A_SHEET:,} rows. Write a .csv file.")
-            return _write_workbook(part, iter([names, *body.tolist()]), columns.mark)
+            return _write_workbook(part, [names, *body.tolist()], columns.mark)
         is_plain = "".join(names).isascii()
         for column in body.T[: len(table.names)]:
             joined = "\n" + "\n".join(column)

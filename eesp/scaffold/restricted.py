@@ -15,6 +15,7 @@ from eesp.scaffold.costs import squared_error, sse
 from eesp.scaffold.graphs import Graph
 from eesp.scaffold.trees import solve_forest
 from eesp.search import Deadline, Solution
+from eesp.validation import count_distinct
 
 SOLVERS = ("auto", "recurrence")
 _NODES_BEFORE_DETOUR = 2_000_000
@@ -92,7 +93,7 @@ def solve(
     elif not plain and not (found := recur(_NODES_BEFORE_DETOUR // (1 + n // 16))):
         # The optimum over all partitions is often easier, and settles it if the scaffold admits it.
         solver: Any = unrestricted.solve if k else unrestricted.solve_penalised
-        if k <= len(np.unique(X, axis=0)):
+        if k <= count_distinct(X, k):
             free = solver(X, weights, k or penalty, rng, deadline.part(0.5))
             bound = free.lower_bound
             found = free if graphs.admits(graph, free.labels) else None
