@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: book test test-pages reference lint benchmark lock clean
+.PHONY: book test test-pages mutants reference lint benchmark lock clean
 
 book: $(READY)
 	$(BIN)/eesp book $(ARGS)
@@ -13,6 +13,9 @@ test: $(READY)
 # Opens the last build in Chromium.
 test-pages: $(READY)
 	$(BIN)/pytest tests/pages $(ARGS)
+
+mutants: $(READY)
+	$(BIN)/python tests/mutants.py $(ARGS)
 
 reference: $(READY)
 	$(BIN)/eesp verify --update

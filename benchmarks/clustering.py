@@ -11,10 +11,11 @@ from sklearn.cluster import KMeans
 
 from benchmarks.measure import Row, against, duration, peak_megabytes, timed
 from eesp import ExactKMeans, sample_partitions
-from eesp.jit import Floats
+from eesp._core.geometry import sse
+from eesp._core.jit import Floats
+from eesp._core.seeds import named_rng
 from eesp.scaffold import graphs, recurrence
-from eesp.scaffold.costs import squared_error, sse
-from eesp.seeds import named_rng
+from eesp.scaffold.costs import squared_error
 from eesp.studies.datasets import UCI, ruspini, uci
 from eesp.studies.raykov.designs import blobs
 

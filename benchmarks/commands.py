@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks.measure import Row, against, command
 from benchmarks.regression import as_frame
+from eesp._core.seeds import named_rng
 from eesp.regression.methods import METHODS
-from eesp.seeds import named_rng
-from eesp.studies.hazards import Hazard
+from eesp.studies.scenarios import Scenario
 
 
 def _best(case: str, target: float | None, *arguments: object) -> Row:
@@ -21,7 +21,7 @@ def commands() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         files = {n: Path(folder, f"{n}.csv") for n in (300, 100_000, 1_000_000)}
         for n, file in files.items():
-            sample = Hazard(n=n, outliers="bands", share=0.1).draw(named_rng("benchmark")).sample
+            sample = Scenario(n=n, outliers="bands", share=0.1).draw(named_rng("benchmark")).sample
             as_frame(sample).to_csv(file, index=False, float_format="%.5f")
         fit, cluster = ("fit", files[300], "y ~ x0"), ("cluster", files[300])
         yield _best("`eesp --help`", 0.3, "--help")

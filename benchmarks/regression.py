@@ -13,14 +13,14 @@ import pandas as pd
 
 from benchmarks.measure import Row, against, duration, peak_megabytes, timed
 from eesp import ClusterwiseRegression
-from eesp.jit import Ints
+from eesp._core.jit import Ints
+from eesp._core.seeds import named_rng
 from eesp.regression.methods import METHODS
 from eesp.regression.replicates import Replicates
-from eesp.seeds import named_rng
 from eesp.studies.default_fit import sequential_ransac
 from eesp.studies.designs import CROSSING, PARALLEL, Design, Sample
-from eesp.studies.hazards import Hazard
 from eesp.studies.measures import agreement
+from eesp.studies.scenarios import Scenario
 
 
 def as_frame(sample: Sample) -> pd.DataFrame:
@@ -59,7 +59,7 @@ def default_fit() -> Iterator[Row]:
             (3, 5, 1_000_000, 0.1),
         ),
     ):
-        plan, runs = Hazard(K, n, p, outliers="bands", share=share), []
+        plan, runs = Scenario(K, n, p, outliers="bands", share=share), []
         for replication in range({300: 5, 100_000: 3}.get(n, 1)):
             sample = plan.draw(named_rng("benchmark", replication)).sample
             X, y, truth, outliers = sample

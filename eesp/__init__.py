@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from eesp.kmeans.estimator import ExactKMeans
     from eesp.mixture.sampling import sample_partitions
     from eesp.regression.estimator import ClusterwiseRegression
-    from eesp.scaffold.estimator import ExactKMeans
 
 __version__ = "0.1.0"
 __all__ = ["ClusterwiseRegression", "ExactKMeans", "sample_partitions"]
 
 _HOMES = {
     "ClusterwiseRegression": "eesp.regression.estimator",
-    "ExactKMeans": "eesp.scaffold.estimator",
+    "ExactKMeans": "eesp.kmeans.estimator",
     "sample_partitions": "eesp.mixture.sampling",
 }
 

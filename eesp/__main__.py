@@ -1,3 +1,3 @@
-from eesp.cli import main
+from eesp.commands.main import main
 
 main(prog_name="eesp")

@@ -24,9 +24,9 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.exhibits import number_of
-from eesp.plots.style import GREY, look
 from eesp.studies import catalogue, scoring
 
 book = Chapter(profile, seed, n_datasets)

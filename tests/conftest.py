@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 os.environ.update(MPLBACKEND="agg", EESP_QUIET="1")
 settings.register_profile(
@@ -11,6 +11,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
+    phases=[Phase.generate] if "EESP_NO_SHRINKING" in os.environ else list(Phase),
     max_examples=int(os.environ.get("EESP_EXAMPLES", 60)),
     suppress_health_check=list(HealthCheck),
 )

@@ -190,3 +190,41 @@ def nggp_joint(u, sizes, a, sigma, tau):
     density = a**k * (u / (u + tau)) ** n * (u + tau) ** (sigma * k) / u / math.gamma(n)
     density *= math.exp(-a / sigma * ((u + tau) ** sigma - tau**sigma))
     return density * math.prod(rising(1 - sigma, m - 1) for m in sizes)
+
+
+def align(theta, reference):
+    return np.array(min(itertools.permutations(theta), key=lambda p: ((p - reference) ** 2).sum()))
+
+
+def refit(design, y, labels, kept, fallback):
+    groups = (kept & (labels == k) for k in range(len(fallback)))
+    fits = zip(groups, fallback, strict=True)
+    return np.array([least_squares(design[g], y[g]) if g.any() else old for g, old in fits])
+
+
+def algorithm_2(design, y, draw, n_replicates, n_stages, sharpness):
+    """``draw(count, pool)`` gives replicates. Returns the lines, flags and vote shares."""
+    n = len(y)
+
+    def squares(theta):
+        return squared_residuals(design, y, theta).min(axis=1)
+
+    def plug_in(theta):
+        return squared_residuals(design, y, theta).argmin(axis=1)
+
+    reference = min(draw(10, np.arange(n)), key=lambda theta: np.median(squares(theta)))
+    thetas, flagged = [], np.zeros(n, dtype=bool)
+    for _ in range(n_stages):
+        fresh = draw(n_replicates // n_stages, np.flatnonzero(~flagged))
+        thetas += [align(theta, reference) for theta in fresh]
+        variance = min(np.median(squares(theta)) for theta in thetas) / 0.4549
+        losses = np.array([np.minimum(squares(theta), 9 * variance).sum() for theta in thetas])
+        best = thetas[losses.argmin()]
+        flagged = flags(design, y, best)
+    weights = np.exp(-sharpness * (losses - losses.min()) / (n * variance))
+    ballots = [np.eye(len(best))[plug_in(theta)] for theta in thetas]
+    shares = np.average(ballots, axis=0, weights=weights)
+    theta = refit(design, y, shares.argmax(axis=1), ~flagged, best)
+    theta, _ = alternate(design, y, theta, (~flagged).sum())
+    theta = refit(design, y, plug_in(theta), ~flags(design, y, theta), theta)
+    return theta, flags(design, y, theta), shares

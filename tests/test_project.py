@@ -1,14 +1,16 @@
+import ast
 import re
 import tomllib
 
+import mutants
 import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import eesp
-from eesp.cli import main
-from eesp.resources import SOURCES
+from eesp._core.resources import SOURCES
+from eesp.commands.main import main
 
 
 def read(name):
@@ -47,3 +49,38 @@ def test_the_manual_mentions_every_option(name):
     )
     for option in main.commands[name].params:
         assert option.opts[0] in manual or not option.opts[0].startswith("-")
+
+
+METHODS = {"regression", "kmeans", "mixture"}
+BELOW = {
+    "_core": set(),
+    "scaffold": {"_core"},
+    "files": {"_core"},
+    **{method: {"scaffold", "_core"} for method in METHODS},
+    "studies": {*METHODS, "scaffold", "_core"},
+    "book": {"studies", *METHODS, "scaffold", "_core"},
+    "commands": {"book", "files", "studies", *METHODS, "scaffold", "_core"},
+}
+
+
+def imported(file):
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (prefix + alias.name for alias in node.names)
+
+
+@pytest.mark.parametrize("file", sorted(SOURCES.glob("eesp/*/**/*.py")), ids=lambda file: file.stem)
+def test_imports_run_one_way(file):
+    package = file.relative_to(SOURCES).parts[1]
+    used = {name.split(".")[1] for name in imported(file) if name.startswith("eesp.")}
+    assert used <= {package, "__version__", *BELOW[package]}
+
+
+def test_no_module_lies_loose():
+    assert {file.stem for file in SOURCES.glob("eesp/*.py")} == {"__init__", "__main__"}
+
+
+def test_every_planted_fault_has_one_place():
+    for module, (_, faults) in mutants.FAULTS.items():
+        assert [right for right, _ in faults if read(f"eesp/{module}").count(right) != 1] == []

@@ -13,11 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from eesp import __version__
+from eesp._core.resources import SOURCES, replacing
 from eesp.book import contents, verification
 from eesp.book.building import PRODUCTS
 from eesp.book.execution import source_digest
-from eesp.files.writing import replacing
-from eesp.resources import SOURCES
 
 FORMAT_VERSION, MANIFEST = 1, "manifest.json"
 _PACKAGE = Path(__file__).parent.parent

@@ -10,10 +10,10 @@ import joblib
 import nbformat
 from filelock import FileLock, Timeout
 
+from eesp._core.resources import SOURCES
+from eesp._core.seeds import PAPER_SEED
 from eesp.book import contents, rendering
 from eesp.book.execution import Executor, read_source
-from eesp.resources import SOURCES
-from eesp.seeds import PAPER_SEED
 from eesp.studies.runner import Runner, connect
 
 PRODUCTS = ("html", "tables", "figures", "executed", "scorecard.csv", "eesp.pdf")

@@ -18,10 +18,10 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 from myst_nb import glue
 
+from eesp._core.jit import cache_folder
+from eesp._core.seeds import PAPER_SEED, named_rng
+from eesp._core.style import STYLE
 from eesp.book.exhibits import EXHIBIT, SECONDS, number_of
-from eesp.jit import cache_folder
-from eesp.plots.style import STYLE
-from eesp.seeds import PAPER_SEED, named_rng
 from eesp.studies import scoring
 from eesp.studies.runner import Runner
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from eesp.resources import SOURCES
+from eesp._core.resources import SOURCES
 
 
 def _pages(entry: Any) -> Iterator[str]:

@@ -18,7 +18,7 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from eesp.fingerprint import package_digest
+from eesp._core.fingerprint import package_digest
 
 _KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from nbformat.v4 import new_markdown_cell
 
+from eesp._core.seeds import PAPER_SEED
 from eesp.book import exhibits
 from eesp.book.exhibits import EXHIBIT, SECONDS, Exhibit
-from eesp.seeds import PAPER_SEED
 
 PAPERS = {"orujov": "Orujov", "scaffold": "Raykov and Little"}
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from eesp._core.resources import DATA
+from eesp._core.seeds import PAPER_SEED
 from eesp.book import exhibits
-from eesp.resources import DATA
-from eesp.seeds import PAPER_SEED
 
 REFERENCE = DATA / "reference"
 _TOLERANCE = 1e-6  # relative; tables are written to eight digits

@@ -12,9 +12,10 @@ import click
 import numpy as np
 import pandas as pd
 
+from eesp._core.resources import replacing
+from eesp._core.text import printable
 from eesp.files import reading, writing
 from eesp.files.columns import Columns
-from eesp.reports.text import printable
 
 _IDENTIFIER = re.compile(r"|id|index|row|rownames?|no\.?|nr\.?|#|unnamed: \d+")
 
@@ -70,18 +71,18 @@ class _Job:
                 import matplotlib
 
                 matplotlib.use("agg")
-                with writing.replacing(self._plot) as part:
+                with replacing(self._plot) as part:
                     plot().figure.savefig(part, dpi=150)
         click.echo(text)
 
 
 def regress(formula: str, k: int | str, method: str, **options: Any) -> None:
     from eesp.files.formula import design
-    from eesp.regression.estimator import ClusterwiseRegression
-    from eesp.reports.regression import as_record
+    from eesp.regression.estimator import MAX_COVARIATES, ClusterwiseRegression
+    from eesp.regression.summary import as_record
 
     job = _Job(formula, **options)
-    X, y, intercept, variable = design(formula, job.columns)
+    X, y, intercept, variable = design(formula, job.columns, MAX_COVARIATES)
     fit = ClusterwiseRegression(k, method=method.lower(), fit_intercept=intercept, **job.shared)
     job.fit(fit, X, y)
 
@@ -133,8 +134,8 @@ def cluster(
     standardize: bool,
     **options: Any,
 ) -> None:
-    from eesp.reports import kmeans
-    from eesp.scaffold.estimator import ExactKMeans
+    from eesp.kmeans import summary
+    from eesp.kmeans.estimator import ExactKMeans
 
     if more_columns and not columns:
         raise ValueError(f"Unexpected argument {more_columns[0]!r}. Name columns with --columns.")
@@ -151,8 +152,8 @@ def cluster(
     if standardize:
         job.columns.notes.append("The sum of squares is in standard units; the centres are not.")
     job.finish(
-        lambda: kmeans.summarise(fit, centres),
-        lambda: kmeans.as_record(fit, centres),
+        lambda: summary.summarise(fit, centres),
+        lambda: summary.as_record(fit, centres),
         lambda: {"group": fit.labels_},
         lambda: fit.plot(X if X.shape[1] <= 2 else Z),
     )

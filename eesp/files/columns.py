@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from eesp._core.jit import Flags, Floats
 from eesp.files import cells
 from eesp.files.reading import Table, folded
-from eesp.jit import Flags, Floats
 
 _ROWS_NAMED = 12
 

@@ -14,7 +14,6 @@ from formulaic.errors import FormulaicError
 
 from eesp.files.columns import Columns
 from eesp.files.reading import Table
-from eesp.regression.estimator import MAX_COVARIATES
 
 _FUNCTIONS = {
     "I",
@@ -83,7 +82,9 @@ def _named(term: str, table: Table) -> str:
     return _STAND_IN.sub(lambda m: dict(enumerate(table.names)).get(int(m[1]), m[0]), term)
 
 
-def _evaluate(text: str, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _evaluate(
+    text: str, frame: pd.DataFrame, most_covariates: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     functions = {name: getattr(np, name) for name in ("sqrt", "abs", "sin", "cos")}
     try:
         with np.errstate(all="ignore"):
@@ -93,14 +94,14 @@ def _evaluate(text: str, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFram
         raise ValueError(f"The formula cannot be used: {reason}") from None
     if not isinstance(X, pd.DataFrame) or y.shape[1] != 1:
         raise ValueError("A formula needs one numeric response and one set of covariates.")
-    if X.shape[1] > MAX_COVARIATES + 1:
+    if X.shape[1] > most_covariates + 1:
         raise ValueError(
-            f"The formula makes {X.shape[1] - 1:,} covariates; the limit is {MAX_COVARIATES}."
+            f"The formula makes {X.shape[1] - 1:,} covariates; the limit is {most_covariates}."
         )
     return y, X
 
 
-def design(formula: str, columns: Columns) -> Problem:
+def design(formula: str, columns: Columns, most_covariates: int) -> Problem:
     """Rows that cannot be used are left out, and recorded in ``columns``."""
     table, values = columns.table, {}
     text = _with_stand_ins(formula, table)
@@ -109,17 +110,17 @@ def design(formula: str, columns: Columns) -> Problem:
         factor = False if f"_v{j}_" in left else bool(re.search(rf"C\(\s*_v{j}_", right)) or None
         values[f"_v{j}_"] = column = columns.get(j, factor)
         columns.leave_out_missing(j, column)
-        if isinstance(column, pd.Categorical) and len(column.categories) > MAX_COVARIATES:
+        if isinstance(column, pd.Categorical) and len(column.categories) > most_covariates:
             raise ValueError(
                 f"Column {table.names[j]!r} is text with {len(column.categories):,} values, "
-                f"such as {column.categories[0][:40]!r}; a factor may have {MAX_COVARIATES}."
+                f"such as {column.categories[0][:40]!r}; a factor may have {most_covariates}."
             )
     frame = pd.DataFrame(values)[columns.used]
     for name in frame.select_dtypes("category"):
         frame[name] = frame[name].cat.remove_unused_categories()
     if len(frame) > 20 * _ROWS_FOR_TRIAL:  # counts the covariates before memory is spent on them
-        _evaluate(text, frame.iloc[:: len(frame) // _ROWS_FOR_TRIAL])
-    y, X = _evaluate(text, frame)
+        _evaluate(text, frame.iloc[:: len(frame) // _ROWS_FOR_TRIAL], most_covariates)
+    y, X = _evaluate(text, frame, most_covariates)
     both = pd.concat([y, X], axis=1).astype(float)
     both.columns = [
         _named(str(term), table) for term in (re.sub(r"^I\((.*)\)$", r"\1", y.columns[0]), *X)

@@ -3,13 +3,13 @@
 import csv
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from eesp._core.resources import replacing
 from eesp.files.cells import MISSING, as_number, marks_of
 from eesp.files.columns import Columns
 from eesp.files.reading import folded
@@ -33,20 +33,6 @@ def check_destinations(source: str, out: Path | None, plot: Path | None) -> None
 
 def _status_of(source: str) -> os.stat_result:
     return os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A name to write to, which becomes ``path`` only if all goes well."""
-    path = path.resolve()
-    part = path.with_name(f".{os.getpid()}.part{path.suffix}")
-    try:
-        yield part
-        if path.exists():
-            part.chmod(path.stat().st_mode)
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)
 
 
 def _inert(cell: str) -> str:

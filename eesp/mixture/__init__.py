@@ -1,6 +1,6 @@
 """Bayesian Gaussian mixtures, sampled over partitions."""
 
 from eesp.mixture.priors import NGGP, DirichletProcess, FiniteMixture
-from eesp.wishart import NormalInverseWishart
+from eesp.scaffold.wishart import NormalInverseWishart
 
 __all__ = ["NGGP", "DirichletProcess", "FiniteMixture", "NormalInverseWishart"]

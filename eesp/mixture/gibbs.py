@@ -1,4 +1,10 @@
-"""The state of a chain, and the collapsed Gibbs update of one point."""
+"""The state of a chain, and the collapsed Gibbs update of one point.
+
+A point joins each cluster, or a new one, with the prior's factor times its predictive density.
+That is its conditional given the rest, so the posterior is kept.
+
+The allocation kernel of Raykov and Little, appendices D.1 and G.1.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp import wishart
-from eesp.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, inner
 from eesp.mixture.priors import Factors, log_opening
-from eesp.wishart import Whitened
+from eesp.scaffold import wishart
+from eesp.scaffold.wishart import Whitened
 
 N_CLUSTERS, SPLITS_TRIED, SPLITS_MADE, MERGES_TRIED, MERGES_MADE = range(5)
 

@@ -8,7 +8,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy import sparse
 
-from eesp.jit import Floats, Ints
+from eesp._core.jit import Floats, Ints
 
 MOST_RHAT, LEAST_ESS = 1.05, 100
 MAX_ROWS_FOR_SIMILARITY = 20_000
@@ -128,6 +128,6 @@ class Draws:
 
     def plot(self) -> Any:
         """A figure of the point estimate, the posterior of K and the chains' traces."""
-        from eesp.plots.clusters import draw_posterior
+        from eesp.mixture.plot import draw_posterior
 
         return draw_posterior(self)

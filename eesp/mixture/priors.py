@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln
 
-from eesp.jit import Floats, inlined, inner
-from eesp.validation import require_between, require_count, require_number
+from eesp._core.jit import Floats, inlined, inner
+from eesp._core.validation import require_between, require_count, require_number
 
 MAX_EVALUATIONS = 1000
 

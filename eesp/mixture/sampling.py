@@ -10,17 +10,17 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.utils import check_array
 
-from eesp import validation
-from eesp.jit import Floats, Ints, inner
+from eesp._core import validation
+from eesp._core.geometry import nearest_centres
+from eesp._core.jit import Floats, Ints, inner
+from eesp._core.seeds import named_rng
 from eesp.mixture import gibbs, priors, split_merge
 from eesp.mixture.gibbs import N_CLUSTERS, Chain
 from eesp.mixture.posterior import Draws
 from eesp.mixture.priors import DirichletProcess, Factors, Prior
 from eesp.mixture.split_merge import Guide
 from eesp.scaffold import graphs
-from eesp.scaffold.incumbent import nearest_centres
-from eesp.seeds import named_rng
-from eesp.wishart import NormalInverseWishart, Whitened
+from eesp.scaffold.wishart import NormalInverseWishart, Whitened
 
 MAX_ROWS, MAX_COLUMNS, MAX_SWEEPS = 200_000, 100, 10_000_000
 _STORED_LABELS = 5_000_000  # for each chain; beyond it the partitions kept are thinned

@@ -2,6 +2,9 @@
 
 Two seeds are drawn uniformly. The other points of their clusters are put in an order that depends
 only on that set, so a split and the merge that undoes it use the same one.
+
+The Metropolis-Hastings ratio divides by the probability of that allocation, so any guidance keeps
+the posterior. Raykov and Little, section 3.4, Proposition 3 and appendix G.1.
 """
 
 import math
@@ -10,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp import wishart
-from eesp.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, inner
 from eesp.mixture.gibbs import MERGES_TRIED, N_CLUSTERS, SPLITS_TRIED, Chain, close, rebuild
 from eesp.mixture.priors import Factors, log_opening
+from eesp.scaffold import wishart
 from eesp.scaffold.graphs import Graph
-from eesp.wishart import Whitened
+from eesp.scaffold.wishart import Whitened
 
 _OUTSIDE, _WAITING, _ORDERED = -1, -2, -3  # or, once allocated, side 0 or 1
 # Draws that put a point on a side whatever its probability.

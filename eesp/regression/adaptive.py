@@ -1,10 +1,16 @@
-"""Algorithm 2: an ensemble that avoids the units it has flagged, and so finds its own trimming."""
+"""Algorithm 2: an ensemble that avoids the units it has flagged, and so finds its own trimming.
+
+A flagged unit is not drawn again, so later subsamples are more often clean. Each replicate votes
+with a weight that falls with its bounded loss, and the flags fix how many units are trimmed.
+
+Orujov, Algorithm 2, in section 4.6.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Flags, Floats, kernel
+from eesp._core.jit import Flags, Floats, kernel
 from eesp.regression.alternation import converge
 from eesp.regression.ensemble import N_PILOTS, plurality, tally
 from eesp.regression.groups import Fit, assign, make_scratch

@@ -1,11 +1,17 @@
-"""Alternation: assign, refit, repeat. Keeping only the h nearest units makes it concentration."""
+"""Alternation: assign, refit, repeat. Keeping only the h nearest units makes it concentration.
+
+Neither step can raise the criterion and partitions are finitely many, so it ends.
+
+Späth (1979), Computing 22; for concentration, Rousseeuw and Van Driessen (2006), Data Mining and
+Knowledge Discovery 12.
+"""
 
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats, Ints, inlined, inner, kernel, vectorised
+from eesp._core.jit import Floats, Ints, inlined, inner, kernel, vectorised
+from eesp._core.least_squares import add_unit, clear, solve
 from eesp.regression.groups import Fit, Scratch, assign, make_scratch, nearest, refit
-from eesp.regression.leastsquares import add_unit, clear, solve
 
 MAX_STEPS = 500
 # Units times starts in one call of a kernel: Ctrl-C is heard between calls.

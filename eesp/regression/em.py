@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats, kernel, variable
+from eesp._core.jit import Floats, kernel, variable
+from eesp._core.least_squares import add_rows, clear, solve
 from eesp.regression.groups import Fit, block_residuals, criterion, make_scratch
-from eesp.regression.leastsquares import add_rows, clear, solve
 from eesp.regression.trimming import SMALLEST_SCALE
 
 _SHORT_RUN, _LONG_RUN = 10, 500

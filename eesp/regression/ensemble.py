@@ -1,9 +1,15 @@
-"""Algorithm 1: combine replicates by vote, mean, median or selection."""
+"""Algorithm 1: combine replicates by vote, mean, median or selection.
+
+Given the data, replicates are independent, so a vote tends to the label that a replicate most often
+gives each unit. Selection keeps the replicate whose partition has the least criterion.
+
+Orujov, Algorithm 1, in section 2.3; sections 4.1 and 4.2 analyse it.
+"""
 
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats, Ints, kernel, variable
+from eesp._core.jit import Floats, Ints, kernel, variable
 from eesp.regression.alternation import settle
 from eesp.regression.groups import (
     Fit,

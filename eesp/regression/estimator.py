@@ -8,8 +8,8 @@ from scipy.special import stdtrit
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from eesp import validation
-from eesp.jit import Flags, Floats, Ints
+from eesp._core import validation
+from eesp._core.jit import Flags, Floats, Ints
 from eesp.regression.groups import Fit
 from eesp.regression.methods import METHODS, Settings, fit_model
 from eesp.regression.model import Model
@@ -311,7 +311,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
 
     def summary(self) -> str:
         """Coefficients with 95% intervals, sizes, scales, the outliers and the diagnosis."""
-        from eesp.reports.regression import summarise
+        from eesp.regression.summary import summarise
 
         check_is_fitted(self)
         return summarise(self, self._response, self._model.fan is not None)
@@ -320,7 +320,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         """Draw rows with their groups and outliers: the lines, or with several covariates the
         residuals. If they are all functions of one variable, pass it as ``against`` to see curves.
         Returns the matplotlib axes."""
-        from eesp.plots.regression import Picture, draw
+        from eesp.regression.plot import Picture, draw
 
         data, names = self._data(X, y), validation.column_names(self)
         labels, _, outliers, _ = self._model.classify(data)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Flags, Floats, Ints, inner, kernel, variable, vectorised
-from eesp.regression.leastsquares import BLOCK, add_rows, clear, solve
+from eesp._core.jit import Flags, Floats, Ints, inner, kernel, variable, vectorised
+from eesp._core.least_squares import BLOCK, add_rows, clear, solve
 
 
 class Fit(NamedTuple):

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats
+from eesp._core.jit import Floats
+from eesp._core.search import Solution
 from eesp.regression.adaptive import conclude, run_stages
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
 from eesp.regression.ensemble import RULES, ensemble, polish
-from eesp.regression.exact import solve_exactly
+from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import Fit, fit_partition
 from eesp.regression.model import Model, describe
 from eesp.regression.replicates import Replicates, is_affordable
 from eesp.regression.robust.fitting import fit_robustly
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
-from eesp.search import Solution
 
 # These minimise a sum of squares, so a weight is a factor on a row.
 LEAST_SQUARES = (*RULES, "alternation", "exact")

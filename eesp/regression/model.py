@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Flags, Floats, Ints
+from eesp._core.jit import Flags, Floats, Ints
 from eesp.regression.groups import Fit
 from eesp.regression.robust.fanning import Fan
 from eesp.regression.robust.mixture import NORMAL, PEAK_WIDTHS, Mixture, densities

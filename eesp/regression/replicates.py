@@ -1,4 +1,9 @@
-"""The base learner: solve a random subsample, and draw again unless the solution is admissible."""
+"""The base learner: solve a random subsample, and draw again unless the solution is admissible.
+
+A solution is admissible if every group has more units than coefficients, and full rank.
+
+Orujov, section 2.2.
+"""
 
 import math
 import warnings
@@ -7,11 +12,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
-from eesp.jit import Floats, Ints, inlined, kernel, variable
+from eesp._core.branch_and_bound import descend, make_tree
+from eesp._core.jit import Floats, Ints, inlined, kernel, variable
+from eesp._core.least_squares import add_unit, clear, has_full_rank, solve
 from eesp.regression.alternation import draw_without_replacement, try_starts
-from eesp.regression.branching import descend, make_tree
 from eesp.regression.groups import Scratch, assign, fit_partition, make_scratch, nearest
-from eesp.regression.leastsquares import add_unit, clear, has_full_rank, solve
 
 MAX_REDRAWS = 1000
 # An exact micro-solve is refused when it is expected to need more nodes than the first of
@@ -88,7 +93,8 @@ def _fill(
     """
     count, n_groups, d = out.shape
     units, sample = np.empty((m, d + 1)), np.empty((d + 1, m))
-    tree, scratch = make_tree(m, n_groups, d), make_scratch(sample)
+    tree, scratch = make_tree(m, n_groups, d, d + 1), make_scratch(sample)
+    weights = np.ones(m)
     positions, trial = np.arange(m), np.empty((n_groups, d))
     filled, work = 0, 0
     while filled < count and rejected < MAX_REDRAWS and work < _NODES_PER_CALL:
@@ -105,7 +111,9 @@ def _fill(
             labels = scratch.labels
             work += local_starts * m * d
         else:
-            depth, _, nodes = descend(units, tree, variable(0), np.inf, variable(_MAX_NODES))
+            depth, _, nodes = descend(
+                units, weights, tree, variable(0), np.inf, variable(_MAX_NODES)
+            )
             if depth >= 0:
                 return -1, rejected
             work += nodes + m

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from eesp._core.validation import require_between, require_choice, require_count, require_number
 from eesp.regression.replicates import is_affordable
-from eesp.validation import require_between, require_choice, require_count, require_number
 
 
 def smallest_subsample(smallest_share: float, n_covariates: int = 1) -> int:

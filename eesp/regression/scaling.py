@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Flags, Floats, Ints, kernel
+from eesp._core.jit import Flags, Floats, Ints, kernel
+from eesp._core.least_squares import add_rows
 from eesp.regression.groups import make_scratch
-from eesp.regression.leastsquares import add_rows
 
 _ROWS_FOR_SCALE = 2000
 # A column is redundant if the columns before it leave less than this share of its sum of squares.

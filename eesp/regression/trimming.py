@@ -1,11 +1,18 @@
-"""Flagging and reweighting, and the competitors that are told how much to trim."""
+"""Flagging and reweighting, and the competitors that are told how much to trim.
+
+A unit is flagged beyond 2.5 robust scales of its group, and reweighting refits without it. Trimmed
+alternation minimises the sum of the smallest squared residuals.
+
+Orujov, sections 4.6 and 5.4; García-Escudero, Gordaliza, Mayo-Iscar and San Martín (2010),
+Computational Statistics & Data Analysis 54.
+"""
 
 import math
 
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Flags, Floats, Ints, inner, kernel
+from eesp._core.jit import Flags, Floats, Ints, inner, kernel
 from eesp.regression.alternation import assign_and_trim, kth_smallest, multistart, settle
 from eesp.regression.groups import Fit, fit_groups, make_scratch, nearest
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from eesp.jit import Floats
+from eesp._core.jit import Floats
 from eesp.regression.alternation import converge
 from eesp.regression.methods import Settings, fit_model
 from eesp.regression.model import Model

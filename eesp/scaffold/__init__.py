@@ -1,1 +1,1 @@
-"""Exact k-means: on a graph that says which clusters are allowed, and without one."""
+"""Raykov and Little: graphs, the recurrence over their connected sets, trees and coverage."""

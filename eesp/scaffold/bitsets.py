@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import extending, types
 
-from eesp.jit import Flags, Ints, inlined
+from eesp._core.jit import Flags, Ints, inlined
 
 intrinsic: Any = extending.intrinsic
 

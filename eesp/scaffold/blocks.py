@@ -6,7 +6,7 @@ neighbours. Each block is reached by one sequence of "take this neighbour" and "
 
 import numpy as np
 
-from eesp.jit import Ints, inlined, kernel
+from eesp._core.jit import Ints, inlined, kernel
 from eesp.scaffold import bitsets
 from eesp.scaffold.bitsets import copy, first, flip, meet, size, take_component
 

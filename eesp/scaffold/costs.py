@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp import wishart
-from eesp.jit import Floats, Ints, inner
-from eesp.wishart import NormalInverseWishart, Whitened
+from eesp._core.jit import Floats, Ints, inner
+from eesp.scaffold import wishart
+from eesp.scaffold.wishart import NormalInverseWishart, Whitened
 
 
 class Cost(NamedTuple):
@@ -86,19 +86,3 @@ def partition_cost(cost: Cost, labels: Ints) -> float:
     order = labels.argsort(kind="stable")
     blocks = np.split(order, 1 + np.flatnonzero(np.diff(labels[order])))
     return sum(block_cost(cost, block) for block in blocks)
-
-
-def sse(X: Floats, labels: Ints, weights: Floats | None = None) -> float:
-    """The k-means criterion of a partition, right even for clusters that are far apart."""
-    weights = np.ones(len(X)) if weights is None else weights
-    anchors = np.zeros(labels.max() + 1, np.int64)
-    anchors[labels] = np.arange(len(X))
-    offsets = X - X[anchors[labels]]
-    offsets -= centroids(offsets, labels, weights)[labels]
-    return float(weights @ np.einsum("ij,ij->i", offsets, offsets))
-
-
-def centroids(X: Floats, labels: Ints, weights: Floats) -> Floats:
-    totals = np.bincount(labels, weights)
-    totals[totals == 0] = 1.0
-    return np.column_stack([np.bincount(labels, weights * column) / totals for column in X.T])

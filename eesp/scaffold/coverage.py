@@ -1,4 +1,7 @@
-"""How much of the search a scaffold keeps, and whether it keeps an optimum."""
+"""How much of the search a scaffold keeps, and whether it keeps an optimum.
+
+Raykov and Little, sections 3.3 and 4.1, and appendix B.
+"""
 
 import bisect
 from typing import NamedTuple
@@ -6,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from eesp.jit import Floats, Ints
+from eesp._core.jit import Floats, Ints
 from eesp.scaffold import bitsets, graphs, recurrence
 from eesp.scaffold.blocks import count_connected
 from eesp.scaffold.costs import squared_error

@@ -2,6 +2,8 @@
 
 No graph depends on the order of the rows. Each is built on the distinct points in lexicographic
 order, a tie goes to the earlier of those, and a copy of a point is joined to its first copy alone.
+
+Raykov and Little, section 2 and appendix I.
 """
 
 from typing import Any, TypeAlias
@@ -11,8 +13,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay, KDTree, QhullError
 
-from eesp.jit import Flags, Floats, Ints, inlined, inner
-from eesp.validation import require_between, require_choice, require_count
+from eesp._core.geometry import principal_coordinates
+from eesp._core.jit import Flags, Floats, Ints, inlined, inner
+from eesp._core.validation import require_between, require_choice, require_count
 
 Graph: TypeAlias = sparse.csr_array
 SCAFFOLDS = (
@@ -124,16 +127,6 @@ def _gabriel_edges(points: Floats) -> Ints:
         _mark_gabriel(offsets[order], squares[order], joined)
         edges.extend((i, j) for j in order[joined])
     return np.array(edges, dtype=np.int64).reshape(-1, 2)
-
-
-def principal_coordinates(points: Floats) -> Floats:
-    """The points, turned to their principal axes, without the axes that hold only rounding."""
-    centred = points - np.median(points, axis=0)
-    centred -= centred.mean(axis=0)
-    _, spreads, axes = np.linalg.svd(centred, full_matrices=False)
-    varying = points[:, np.ptp(points, axis=0) > 0]
-    noise = 4 * np.finfo(float).eps * np.sqrt(varying.size) * np.abs(varying).max(initial=0)
-    return centred @ axes[: max(1, (spreads > noise).sum())].T
 
 
 def _path_edges(points: Floats) -> Ints:

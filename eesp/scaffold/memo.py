@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Floats, Ints, inlined, inner
+from eesp._core.jit import Floats, Ints, inlined, inner
 
 VALUE, COUNT, LEVEL = range(3)
 
@@ -21,7 +21,7 @@ def make(n_slots: int, n_words: int) -> Memo:
     )
 
 
-@inlined
+@inner
 def is_full(memo: Memo) -> bool:
     return 2 * memo.filled[0] >= len(memo.keys)
 

@@ -3,20 +3,24 @@
 The best split of a set into k connected blocks takes a first block and solves the rest with k - 1.
 A disconnected set may instead give j blocks to its first component and k - j to the others.
 Both are "solve a part, then solve the rest", which is all that a frame of the search does.
+The first block holds the least point, so each partition is met once and none is missed.
+
+Raykov and Little, sections 3.1 and 3.2, and appendix F.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eesp.jit import Floats, Ints, inlined, inner, variable
+from eesp._core.jit import Floats, Ints, inlined, inner, variable
+from eesp._core.search import RELATIVE_TOLERANCE, Deadline
 from eesp.scaffold import bitsets, blocks, memo
 from eesp.scaffold.blocks import ANY_NUMBER, BLOCK
 from eesp.scaffold.costs import Cost, block_cost, block_level
 from eesp.scaffold.graphs import Graph
 from eesp.scaffold.memo import COUNT, LEVEL, VALUE, Memo
-from eesp.search import RELATIVE_TOLERANCE, Deadline
 
 CACHE_BYTES = 2**28
 _WORK_PER_CALL = 4_000_000
@@ -54,7 +58,7 @@ class Result(NamedTuple):
 
 
 @inner
-def _price(cost: Cost, table: Memo, words: Ints, members: Ints, result: Floats) -> None:
+def _evaluate(cost: Cost, table: Memo, words: Ints, members: Ints, result: Floats) -> None:
     block = members[: bitsets.list_members(words, members)]
     result[VALUE], result[COUNT] = block_cost(cost, block), 1.0
     result[LEVEL] = block_level(cost, block)
@@ -71,7 +75,7 @@ def _recall(cost: Cost, table: Memo, words: Ints, k: int, members: Ints, result:
     elif bitsets.first(words) < 0:
         result[VALUE], result[COUNT], result[LEVEL] = 0.0, 1.0, 0.0
     elif k == 1:
-        _price(cost, table, words, members, result)
+        _evaluate(cost, table, words, members, result)
     else:
         return False
     return True
@@ -176,7 +180,7 @@ def neighbour_sets(graph: Graph) -> Ints:
     return np.vstack([bitsets.pack(some) for some in rows])
 
 
-def solve(
+def steps(
     cost: Cost,
     graph: Graph,
     k: int = ANY_NUMBER,
@@ -184,16 +188,16 @@ def solve(
     factorise: bool = True,
     count: bool = False,
     cache_size: int | None = None,
-    deadline: Deadline | None = None,
     max_states: float = math.inf,
     max_nodes: float = math.inf,
-) -> Result:
-    """The cheapest partition into ``k`` connected blocks, which must exist.
+) -> Iterator[Result]:
+    """The cheapest partition into ``k`` connected blocks, which must exist, in slices of work.
 
+    Each slice yields the work so far, and the last the partition too, unless a limit stopped it.
     ``count`` visits every feasible block, also those too dear to win. ``cache_size`` bounds the
     solutions kept; it changes the work, and never the result.
     """
-    neighbours, deadline = neighbour_sets(graph), deadline or Deadline(None)
+    neighbours = neighbour_sets(graph)
     n, n_words = neighbours.shape
     n_frames = 2 * (k or n) + 2
     search = _Search(
@@ -226,11 +230,12 @@ def solve(
             last_node = int(min(search.work[_NODES] + stride, math.inf if found else max_nodes))
             depth = _advance(search, cost, table, depth, last_node)
             nodes, states, transitions = search.work.tolist()
-            deadline.report(f"{states:,} states, {nodes:,} nodes")
             spent = states > max_states or (depth >= 0 and nodes >= max_nodes)
-            if (spent and not found) or (depth >= 0 and deadline.passed):
-                return Result(None, math.nan, math.nan, math.nan, states, transitions, nodes)
-            if 2 * table.filled[0] >= len(table.keys):
+            if depth >= 0 or (spent and not found):
+                yield Result(None, math.nan, math.nan, math.nan, states, transitions, nodes)
+            if spent and not found:
+                return
+            if memo.is_full(table):
                 table = memo.with_room(table, most_slots)
         value, partitions, level = search.best[0].tolist()
         partitions = partitions if count else math.nan
@@ -240,4 +245,30 @@ def solve(
             waiting.append((rest, max(k - part_k, ANY_NUMBER)))
         waiting.append((part, part_k))
     assert found
-    return found
+    yield found
+
+
+def advance(
+    search: Iterator[Result], deadline: Deadline, last_node: float = math.inf
+) -> Result | None:
+    """Run ``steps`` until they end, or time or nodes run out. None if they had ended already."""
+    result = None
+    for result in search:
+        deadline.report(f"{result.states:,} states, {result.nodes:,} nodes")
+        if deadline.passed or result.nodes >= last_node:
+            break
+    return result
+
+
+def solve(
+    cost: Cost,
+    graph: Graph,
+    k: int = ANY_NUMBER,
+    *,
+    deadline: Deadline | None = None,
+    **options: Any,
+) -> Result:
+    """The last of ``steps``, whose options these are."""
+    result = advance(steps(cost, graph, k, **options), deadline or Deadline(None))
+    assert result
+    return result

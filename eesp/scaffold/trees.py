@@ -2,6 +2,8 @@
 
 Points are numbered in preorder, so a subtree is a range. Cuts are made in that order, so each one
 takes a whole subtree out of one block, and its gain needs only two means.
+
+The scaffold optimum of Raykov and Little, section 3.2, where the scaffold has no cycle.
 """
 
 from typing import NamedTuple
@@ -9,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
-from eesp.jit import Floats, Ints, inner, vectorised
-from eesp.scaffold.costs import centroids, sse, sum_of_squares
+from eesp._core.geometry import centroids, sse
+from eesp._core.jit import Floats, Ints, inner, vectorised
+from eesp._core.search import RELATIVE_TOLERANCE, Deadline, Solution
+from eesp.scaffold.costs import sum_of_squares
 from eesp.scaffold.graphs import Graph, from_edges
-from eesp.search import RELATIVE_TOLERANCE, Deadline, Solution
 
 _WORK_PER_CALL = 100_000_000
 # Gains are subtracted from the total, so they only screen; what passes is summed directly.

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import scale
 
-from eesp.jit import Flags, Floats, Ints
+from eesp._core.jit import Flags, Floats, Ints
+from eesp._core.resources import DATA
 from eesp.regression.groups import stack
-from eesp.resources import DATA
 
 REGRESSIONS = ("Tone", "NO", "CO2", "GNP")
 UCI = {

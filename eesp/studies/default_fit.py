@@ -8,15 +8,15 @@ import pandas as pd
 from numpy.random import Generator
 from sklearn.linear_model import RANSACRegressor
 
-from eesp.jit import Floats, Ints
+from eesp._core.jit import Floats, Ints
+from eesp._core.seeds import named_rng
 from eesp.regression.estimator import ClusterwiseRegression
-from eesp.seeds import named_rng
 from eesp.studies.designs import CONTAMINATED, CONTAMINATION_LEVELS, Sample
-from eesp.studies.hazards import SUITE, oracle_labels
 from eesp.studies.measures import agreement, relabel
 from eesp.studies.runner import Cell, Record, Runner, study
+from eesp.studies.scenarios import SUITE, oracle_labels
 
-N_DATASETS, N_FOR_EXTRAS, N_HAZARDS = 200, 20, 10
+N_DATASETS, N_FOR_EXTRAS, N_SCENARIOS = 200, 20, 10
 COVERAGE_CELLS = (
     ("K2-cross", 0.0),
     ("K2-cross-unequal", 0.2),
@@ -70,17 +70,17 @@ def paper_results(runner: Runner) -> pd.DataFrame:
 
 
 @study(batch=5)
-def hazard(replication: int, seed: int, family: str, name: str) -> Iterator[Record]:
+def scenario(replication: int, seed: int, family: str, name: str) -> Iterator[Record]:
     plan = SUITE[family][name]
     sample, oracle = plan.draw(named_rng("fresh hazard", name, replication, seed=seed))
     labels = ClusterwiseRegression(plan.K).fit(sample.X, sample.y).labels_
     yield {"truth": _accuracy(oracle, sample), "default": _accuracy(labels, sample)}
 
 
-def hazard_results(runner: Runner) -> pd.DataFrame:
+def scenario_results(runner: Runner) -> pd.DataFrame:
     cells = ({"family": family, "name": name} for family in SUITE for name in SUITE[family])
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return runner.run(hazard, (Cell(cell, N_HAZARDS) for cell in cells))
+        return runner.run(scenario, (Cell(cell, N_SCENARIOS) for cell in cells))
 
 
 @study(batch=20)

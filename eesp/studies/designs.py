@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Flags, Floats, Ints
+from eesp._core.jit import Flags, Floats, Ints
+from eesp._core.seeds import PAPER_SEED, named_rng
 from eesp.regression.groups import stack
-from eesp.seeds import PAPER_SEED, named_rng
 
 
 class Sample(NamedTuple):

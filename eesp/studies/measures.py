@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from eesp.jit import Flags, Floats, Ints
+from eesp._core.jit import Flags, Floats, Ints
 from eesp.regression.replicates import align
 
 Result = TypeVar("Result")

@@ -19,9 +19,9 @@ from filelock import FileLock
 from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
-from eesp.fingerprint import code_digest
-from eesp.resources import DATA
-from eesp.seeds import PAPER_SEED
+from eesp._core.fingerprint import code_digest
+from eesp._core.resources import DATA
+from eesp._core.seeds import PAPER_SEED
 
 Record = dict[str, Any]
 Unit = Callable[..., Iterable[Record]]

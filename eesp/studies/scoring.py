@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from eesp.resources import DATA
+from eesp._core.resources import DATA
 
 AGREES, DISAGREES = "agrees", "disagrees"
 TIMING, OTHER_DESIGN = "time, not scored", "different design, not scored"

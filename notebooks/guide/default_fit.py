@@ -29,13 +29,13 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
+from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
-from eesp.plots.panels import by_design
-from eesp.plots.style import GREY, look
+from eesp.book.panels import by_design
 from eesp.studies import default_fit
 from eesp.studies.designs import CONTAMINATED
-from eesp.studies.hazards import Hazard
 from eesp.studies.measures import agreement
+from eesp.studies.scenarios import Scenario
 
 book = Chapter(profile, seed, n_datasets)
 
@@ -155,9 +155,9 @@ Ten data sets for each of many other designs: up to six groups and twenty covari
 """
 
 # %%
-hazards = default_fit.hazard_results(book.runner)
-hazards["loss"] = hazards["truth"] - hazards["default"]
-losses = hazards.groupby(["family", "name"], sort=False)[
+scenarios = default_fit.scenario_results(book.runner)
+scenarios["loss"] = scenarios["truth"] - scenarios["default"]
+losses = scenarios.groupby(["family", "name"], sort=False)[
     ["truth", "default", "loss"]
 ].mean()
 
@@ -176,7 +176,7 @@ book.data(losses.reset_index(), "default_suite_in_full", [])
 book.glue(
     designs=len(losses),
     within=(losses["loss"] <= 0.03).sum(),
-    failed=(hazards["loss"] > 0.1).mean(),
+    failed=(scenarios["loss"] > 0.1).mean(),
 )
 
 # %% [markdown]
@@ -214,8 +214,8 @@ r"""
 
 # %%
 rng = book.rng("failures")
-flat = Hazard(1, 2000, noise="uniform").draw(rng).sample
-cross = Hazard(2, lines="fan", weights=(0.9, 0.1)).draw(rng).sample
+flat = Scenario(1, 2000, noise="uniform").draw(rng).sample
+cross = Scenario(2, lines="fan", weights=(0.9, 0.1)).draw(rng).sample
 forged = np.where(
     np.arange(300) < 75, 12 + cross.X[:, 0] + rng.normal(size=300), cross.y
 )

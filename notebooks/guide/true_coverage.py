@@ -29,8 +29,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ExactKMeans
+from eesp._core.style import look
 from eesp.book.chapter import Chapter
-from eesp.plots.style import look
 from eesp.scaffold.coverage import covering_rank
 from eesp.studies.raykov import designs, growth
 from scipy.stats import linregress

@@ -26,9 +26,9 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 from eesp import ClusterwiseRegression
+from eesp._core.style import look
 from eesp.book.chapter import Chapter
-from eesp.plots.panels import by_design
-from eesp.plots.style import look
+from eesp.book.panels import by_design
 from eesp.studies.designs import CONTAMINATED, contaminated_sample
 from eesp.studies.measures import agreement
 from eesp.studies.orujov import contamination

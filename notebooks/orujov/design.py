@@ -28,10 +28,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
+from eesp._core.resources import DATA
+from eesp._core.seeds import named_rng
+from eesp._core.style import look
 from eesp.book.chapter import Chapter
-from eesp.plots.style import look
-from eesp.resources import DATA
-from eesp.seeds import named_rng
 from eesp.studies.designs import CLEAN, GEOMETRIES, geometry_sample
 from scipy.stats import norm
 

@@ -30,8 +30,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
+from eesp._core.style import COLOURS, GREY
 from eesp.book.chapter import Chapter
-from eesp.plots.style import COLOURS, GREY
 from eesp.regression.ensemble import aligned_replicates
 from eesp.regression.groups import criterion, nearest, stack
 from eesp.regression.replicates import Replicates

@@ -25,8 +25,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 from eesp import ClusterwiseRegression
+from eesp._core.style import look
 from eesp.book.chapter import Chapter
-from eesp.plots.style import look
 from eesp.studies.designs import CLEAN, clean_sample
 from eesp.studies.orujov import optimisers
 from eesp.studies.orujov.contenders import HEADERS

@@ -28,8 +28,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
+from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
-from eesp.plots.style import GREY, look
 from eesp.regression.replicates import Replicates
 from eesp.studies.designs import GEOMETRIES, geometry_sample
 from eesp.studies.measures import relabel

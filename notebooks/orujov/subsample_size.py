@@ -27,8 +27,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from eesp._core.style import look
 from eesp.book.chapter import Chapter
-from eesp.plots.style import look
 from eesp.studies.orujov import location
 
 book = Chapter(profile, seed, n_datasets)

@@ -26,9 +26,9 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
+from eesp._core.segmentation import segment
+from eesp._core.style import GREY
 from eesp.book.chapter import Chapter
-from eesp.plots.style import GREY
-from eesp.segmentation import segment
 from eesp.studies.designs import geometry_sample
 from scipy.stats import foldnorm, norm
 

@@ -26,8 +26,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
+from eesp._core.style import GREY
 from eesp.book.chapter import Chapter
-from eesp.plots.style import GREY
 from eesp.regression.replicates import Replicates
 from eesp.regression.rules import ensemble_size
 from eesp.studies.designs import geometry_sample

@@ -25,9 +25,9 @@ n_datasets = None
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
+from eesp._core.style import look
 from eesp.book.chapter import Chapter
-from eesp.plots.clusters import draw_scaffold
-from eesp.plots.style import look
+from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.raykov import designs, planar
 
 book = Chapter(profile, seed, n_datasets)

@@ -26,8 +26,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import pandas as pd
 from eesp.book.chapter import Chapter
-from eesp.plots.clusters import draw_scaffold
 from eesp.scaffold import coverage, graphs
+from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.raykov import designs, planar
 
 book = Chapter(profile, seed, n_datasets)

@@ -27,11 +27,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ExactKMeans
+from eesp._core.geometry import sse
+from eesp._core.resources import DATA
 from eesp.book.chapter import Chapter
-from eesp.plots.clusters import draw_scaffold
-from eesp.resources import DATA
 from eesp.scaffold import graphs
-from eesp.scaffold.costs import sse
+from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.raykov import designs
 
 book = Chapter(profile, seed, n_datasets)

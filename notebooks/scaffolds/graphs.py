@@ -26,8 +26,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 from eesp.book.chapter import Chapter
-from eesp.plots.clusters import draw_scaffold
 from eesp.scaffold import coverage
+from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.raykov import designs, planar
 from scipy.special import stirling2
 

@@ -35,11 +35,12 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ExactKMeans
+from eesp._core.geometry import sse
 from eesp.book.chapter import Chapter
-from eesp.plots.clusters import draw_scaffold
-from eesp.scaffold import baselines, graphs
-from eesp.scaffold.costs import sse
+from eesp.scaffold import graphs
+from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.datasets import ruspini
+from eesp.studies.raykov import baselines
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -27,11 +27,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ExactKMeans
 from eesp.book.chapter import Chapter
-from eesp.plots.clusters import draw_scaffold
-from eesp.scaffold import baselines, graphs, recurrence
+from eesp.scaffold import graphs, recurrence
 from eesp.scaffold.costs import squared_error
+from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.measures import agreement
-from eesp.studies.raykov import shapes
+from eesp.studies.raykov import baselines, shapes
 
 book = Chapter(profile, seed, n_datasets)
 

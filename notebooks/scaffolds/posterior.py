@@ -28,8 +28,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import sample_partitions
+from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
-from eesp.plots.style import GREY, look
 from eesp.studies.raykov import posterior
 
 book = Chapter(profile, seed, n_datasets)

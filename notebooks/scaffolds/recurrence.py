@@ -26,10 +26,11 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
+from eesp._core.geometry import sse
 from eesp.book.chapter import Chapter
-from eesp.plots.clusters import draw_scaffold
 from eesp.scaffold import graphs, recurrence
-from eesp.scaffold.costs import squared_error, sse
+from eesp.scaffold.costs import squared_error
+from eesp.scaffold.plot import draw_scaffold
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from eesp._core.resources import SOURCES
 from eesp.book.building import Build
-from eesp.resources import SOURCES
 
 CHAPTER = """# %% [markdown]
 # # {name}

@@ -26,7 +26,7 @@ def rewrite(archive, changes):
 def test_an_archive_holds_the_source_and_the_build(archive, root):
     manifest, tables = archiving.check(archive)
     expected = {
-        "source/eesp/cli.py",
+        "source/eesp/commands/main.py",
         "source/requirements.lock",
         "executed/one.ipynb",
         "html/index.html",

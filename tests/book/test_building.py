@@ -1,10 +1,10 @@
 import nbformat
 import pytest
 
+from eesp._core.resources import SOURCES
 from eesp.book import contents
 from eesp.book.building import Build
 from eesp.book.execution import ChapterError
-from eesp.resources import SOURCES
 
 
 def snapshot(folder):

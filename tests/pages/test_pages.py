@@ -12,8 +12,8 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
+from eesp._core.resources import SOURCES
 from eesp.book import contents
-from eesp.resources import SOURCES
 
 HTML = Path(os.environ.get("EESP_BUILD", SOURCES / "_build")).resolve() / "html"
 PAGES = [file.stem for file in sorted((SOURCES / "book").glob("*.md"))] + contents.chapters()

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import generators, point_sets
 
-from eesp.regression import em, ensemble, trimming
+from eesp.regression import adaptive, em, ensemble, trimming
 from eesp.regression.alternation import converge, kth_smallest
 from eesp.regression.groups import criterion, nearest, stack
 from eesp.regression.replicates import Replicates, align
@@ -80,8 +80,19 @@ def test_tally_selection_and_alignment(problem, rng):
     criteria = [naive.criterion(design, y, labels) for labels in ballots]
     assert np.allclose(ensemble.plug_in_criteria(data, thetas), criteria)
     for replicate, aligned in zip(thetas, align(thetas, theta), strict=True):
-        best = min(itertools.permutations(replicate), key=lambda p: ((p - theta) ** 2).sum())
-        assert np.array_equal(aligned, best)
+        assert np.array_equal(aligned, naive.align(replicate, theta))
+
+
+@given(generators, st.sampled_from([1, 3, 6]), st.sampled_from([0.5, 3.0, 50.0]))
+def test_algorithm_2(rng, n_stages, sharpness):
+    x, seed = rng.uniform(-3, 3, (80, 1)), rng.integers(2**31)
+    y = x[:, 0] * rng.choice([-2, 2], 80) + rng.normal(size=80) + 20 * (rng.random(80) < 0.15)
+    data = stack(x, y)
+    ours, theirs = (Replicates(data, 2, 8, np.random.default_rng(seed)) for _ in range(2))
+    fit = adaptive.conclude(ours, adaptive.run_stages(ours, 30, n_stages), sharpness)
+    theta, flagged, shares = naive.algorithm_2(data[:-1].T, y, theirs.draw, 30, n_stages, sharpness)
+    assert np.allclose(fit.shares, shares) and np.allclose(fit.theta, theta)
+    assert np.array_equal(fit.flagged, flagged)
 
 
 def test_replicates_are_the_admissible_optima_of_their_subsamples(rng):

@@ -6,14 +6,14 @@ from scipy import stats
 from strategies import generators, point_sets
 
 from eesp import ClusterwiseRegression
+from eesp._core.seeds import named_rng
 from eesp.regression.groups import stack
 from eesp.regression.robust import mixture
-from eesp.seeds import named_rng
 from eesp.studies.designs import CONTAMINATED, contaminated_sample
-from eesp.studies.hazards import SUITE, Hazard, oracle_labels
 from eesp.studies.measures import agreement
+from eesp.studies.scenarios import SUITE, Scenario, oracle_labels
 
-HAZARDS = {name: hazard for family in SUITE.values() for name, hazard in family.items()}
+SCENARIOS = {name: scenario for family in SUITE.values() for name, scenario in family.items()}
 
 
 def loss(sample, oracle, n_groups):
@@ -54,14 +54,14 @@ def test_the_papers_designs(design, epsilon):
     assert np.mean(losses) < 0.02
 
 
-@pytest.mark.parametrize("name", HAZARDS)
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_the_wide_suite(name):
-    hazard = HAZARDS[name]
+    scenario = SCENARIOS[name]
     assert (
         np.median(
             [
-                loss(*hazard.draw(named_rng(name, r)), hazard.K)
-                for r in range(3 if hazard.p > 5 else 9)
+                loss(*scenario.draw(named_rng(name, r)), scenario.K)
+                for r in range(3 if scenario.p > 5 else 9)
             ]
         )
         < 0.03
@@ -69,25 +69,25 @@ def test_the_wide_suite(name):
 
 
 @pytest.mark.parametrize(
-    "hazard",
+    "scenario",
     [
-        Hazard(1),
-        Hazard(1, 20_000, noise="t3"),
-        Hazard(1, outliers="bands", share=0.2),
-        Hazard(2, 20_000, outliers="bands", share=0.2),
-        Hazard(2, weights=(0.9, 0.1)),
-        Hazard(2, outliers="code", share=0.1),
-        Hazard(5, 600, lines="fan"),
+        Scenario(1),
+        Scenario(1, 20_000, noise="t3"),
+        Scenario(1, outliers="bands", share=0.2),
+        Scenario(2, 20_000, outliers="bands", share=0.2),
+        Scenario(2, weights=(0.9, 0.1)),
+        Scenario(2, outliers="code", share=0.1),
+        Scenario(5, 600, lines="fan"),
     ],
 )
-def test_the_number_of_groups_is_found(hazard):
-    samples = (hazard.draw(named_rng("count", r)).sample for r in range(5))
+def test_the_number_of_groups_is_found(scenario):
+    samples = (scenario.draw(named_rng("count", r)).sample for r in range(5))
     counts = [ClusterwiseRegression("auto").fit(s.X, s.y).n_clusters_ for s in samples]
-    assert counts.count(hazard.K) >= 4
+    assert counts.count(scenario.K) >= 4
 
 
 def test_a_group_with_its_own_range_is_not_a_cloud_of_outliers():
-    sample = HAZARDS["own range"].draw(named_rng("own range")).sample
+    sample = SCENARIOS["own range"].draw(named_rng("own range")).sample
     assert ClusterwiseRegression().fit(sample.X, sample.y).outliers_.mean() < 0.01
 
 
@@ -114,7 +114,7 @@ def test_growing_noise_is_modelled(rng):
 
 
 def test_many_rows_are_all_used():
-    X, y, labels, _ = Hazard(n=150_000, lines="parallel").draw(named_rng("many")).sample
+    X, y, labels, _ = Scenario(n=150_000, lines="parallel").draw(named_rng("many")).sample
     limits = (fit := ClusterwiseRegression().fit(X, y)).intervals()
     assert np.allclose(fit.intercept_, [-2.25, 2.25], atol=0.015)
     assert np.ptp(limits[:, 0], axis=1) == pytest.approx(3.92 / np.sqrt(75_000), rel=0.35)

@@ -7,11 +7,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from strategies import generators, graph_problems, point_sets
 
+from eesp._core.search import Deadline
 from eesp.mixture import NormalInverseWishart
 from eesp.scaffold import coverage, graphs, recurrence
 from eesp.scaffold.costs import collapsed_score, squared_error
 from eesp.scaffold.trees import solve_forest
-from eesp.search import Deadline
 
 problems = graph_problems(st.integers(2, 7))
 options = st.fixed_dictionaries(

@@ -65,15 +65,16 @@ def test_another_seed_is_not_served_from_the_cache(tmp_path):
 def test_an_edit_to_a_distant_callee_changes_the_key(tmp_path):
     shutil.copytree(Path(eesp.__file__).parent, tmp_path / "eesp")
     script = (
-        "from eesp.fingerprint import code_digest as d;"
-        "print(d('eesp.studies.orujov.optimisers'), d('eesp.regression.groups'), d('eesp.seeds'))"
+        "from eesp._core.fingerprint import code_digest as d;"
+        "print(d('eesp.studies.orujov.optimisers'), d('eesp.regression.groups'),"
+        "d('eesp._core.seeds'))"
     )
 
     def digests():
         return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split()
 
     before = digests()
-    with (tmp_path / "eesp/regression/leastsquares.py").open("a") as file:
+    with (tmp_path / "eesp/_core/least_squares.py").open("a") as file:
         file.write("BLOCK = 256\n")
     assert [a != b for a, b in zip(before, digests(), strict=True)] == [True, True, False]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Floats
+from eesp._core.jit import Floats
 from eesp.regression.groups import fit_partition
 
 _LEAST_RANGE, _FLOOR = 4.0, 0.02

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats
+from eesp._core.jit import Floats
 from eesp.regression.groups import fit_groups
 from eesp.regression.model import Model
 from eesp.regression.robust.fanning import Fan, find_fan

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Floats, Ints, inlined, kernel, variable, vectorised
+from eesp._core.jit import Floats, Ints, inlined, kernel, variable, vectorised
+from eesp._core.least_squares import BLOCK, add_rows, clear, solve
 from eesp.regression.groups import block_residuals
-from eesp.regression.leastsquares import BLOCK, add_rows, clear, solve
 
 # A tail of j has 2^(j+1) - 1 degrees of freedom, so that its density takes j squarings and no exp.
 HEAVY, MODERATE, NORMAL = 1, 2, 5

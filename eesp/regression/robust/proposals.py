@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats, Ints
+from eesp._core.jit import Floats, Ints
 from eesp.regression.groups import fit_partition, nearest
 from eesp.regression.replicates import Replicates, expected_nodes
 from eesp.regression.robust.mixture import MODERATE, Mixture, densities

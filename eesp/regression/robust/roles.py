@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp.jit import Flags, Floats, Ints
+from eesp._core.jit import Flags, Floats, Ints
 from eesp.regression.robust.mixture import Mixture, densities
 from eesp.regression.robust.sample import Sample
 

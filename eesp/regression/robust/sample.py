@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from eesp.jit import Floats, Ints
+from eesp._core.jit import Floats, Ints
 from eesp.regression.robust.mixture import Rows
 from eesp.regression.trimming import SMALLEST_SCALE
 

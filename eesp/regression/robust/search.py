@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Ints
+from eesp._core.jit import Ints
 from eesp.regression.robust import proposals
 from eesp.regression.robust.mixture import HEAVY, MODERATE, NORMAL, PEAK_WIDTHS, Mixture, improve
 from eesp.regression.robust.roles import MOST_AUTOMATIC_GROUPS, OUTLYING, Roles, cast

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
+from eesp._core.seeds import named_rng
 from eesp.regression.adaptive import conclude, run_stages
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
@@ -12,7 +13,6 @@ from eesp.regression.ensemble import aligned_replicates, combine
 from eesp.regression.groups import Fit, fit_groups
 from eesp.regression.replicates import Replicates
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
-from eesp.seeds import named_rng
 from eesp.studies import scoring
 from eesp.studies.designs import CONTAMINATED, CONTAMINATION_LEVELS, contaminated_sample
 from eesp.studies.measures import agreement, parameter_error

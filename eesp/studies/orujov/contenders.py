@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from eesp.jit import Floats
+from eesp._core.jit import Floats
 from eesp.regression.alternation import multistart, settle
 from eesp.regression.ensemble import aligned_replicates, combine, ensemble, polish, select
 from eesp.regression.groups import Fit

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
+from eesp._core.seeds import named_rng
 from eesp.regression.adaptive import conclude, run_stages
 from eesp.regression.alternation import multistart, settle
 from eesp.regression.ensemble import ensemble, polish, select
 from eesp.regression.groups import Fit, criterion
 from eesp.regression.replicates import Replicates
 from eesp.regression.trimming import trimmed_alternation
-from eesp.seeds import named_rng
 from eesp.studies.designs import CLEAN, CONTAMINATED, clean_sample, contaminated_sample
 from eesp.studies.measures import ATTAINED, agreement, timed
 from eesp.studies.orujov import contamination, optimisers

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from eesp.jit import Floats
-from eesp.seeds import named_rng
-from eesp.segmentation import segment
+from eesp._core.jit import Floats
+from eesp._core.seeds import named_rng
+from eesp._core.segmentation import segment
 from eesp.studies.runner import Cell, Record, Runner, study
 
 SHARES, UNITS_IN_SMALL_GROUP = (0.5, 0.2, 0.1, 0.05), (1, 2, 3, 4, 6, 8)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
+from eesp._core.seeds import named_rng
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
-from eesp.regression.exact import solve_exactly
+from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import criterion
-from eesp.seeds import named_rng
 from eesp.studies import scoring
 from eesp.studies.designs import CLEAN, clean_sample
 from eesp.studies.measures import ATTAINED, agreement, timed

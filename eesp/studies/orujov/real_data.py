@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from eesp.jit import Floats
+from eesp._core.jit import Floats
+from eesp._core.search import Solution
+from eesp._core.seeds import named_rng
 from eesp.regression.adaptive import conclude, run_stages
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
 from eesp.regression.ensemble import aligned_replicates, combine
-from eesp.regression.exact import solve_exactly
+from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import Fit, criterion, fit_partition
 from eesp.regression.replicates import Replicates
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
-from eesp.search import Solution
-from eesp.seeds import named_rng
 from eesp.studies import scoring
 from eesp.studies.datasets import recession_quarters, regression
 from eesp.studies.measures import ATTAINED, agreement

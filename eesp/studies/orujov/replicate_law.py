@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.random import Generator
 from scipy.special import bdtr
 
-from eesp.jit import Flags, Floats, Ints
+from eesp._core.jit import Flags, Floats, Ints
+from eesp._core.seeds import named_rng
 from eesp.regression.alternation import converge, settle
 from eesp.regression.ensemble import pilot, plurality
-from eesp.regression.exact import solve_exactly
+from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import fit_partition, nearest
 from eesp.regression.replicates import Replicates, align
-from eesp.seeds import named_rng
 from eesp.studies import scoring
 from eesp.studies.designs import GEOMETRIES, geometry_sample
 from eesp.studies.measures import ATTAINED, agreement, area_under_roc, relabel, timed

@@ -3,14 +3,15 @@
 import numpy as np
 from numpy.random import Generator
 
-from eesp.jit import Floats
-from eesp.scaffold import graphs, recurrence, unrestricted
+from eesp._core.jit import Floats
+from eesp._core.search import Deadline, Solution
+from eesp.kmeans import unrestricted
+from eesp.scaffold import graphs, recurrence
 from eesp.scaffold.costs import squared_error
 from eesp.scaffold.graphs import Graph
-from eesp.search import Deadline, Solution
+from eesp.scaffold.wishart import NormalInverseWishart
 from eesp.studies.datasets import Labelled
 from eesp.studies.measures import ATTAINED
-from eesp.wishart import NormalInverseWishart
 
 _TRIANGLE = np.array([[-0.5, -0.5 / 3**0.5], [0.5, -0.5 / 3**0.5], [0.0, 1 / 3**0.5]])
 FAMILIES: dict[str, dict] = {

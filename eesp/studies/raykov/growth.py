@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from eesp.scaffold import baselines, coverage, graphs
-from eesp.scaffold.costs import sse
-from eesp.seeds import named_rng
-from eesp.studies.raykov import designs
+from eesp._core.geometry import sse
+from eesp._core.seeds import named_rng
+from eesp.scaffold import coverage, graphs
+from eesp.studies.raykov import baselines, designs
 from eesp.studies.runner import Cell, Record, Runner, study
 
 GAPS, SCAFFOLDS = (

@@ -6,14 +6,16 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from eesp.jit import Ints
+from eesp._core.geometry import sse
+from eesp._core.jit import Ints
+from eesp._core.seeds import PAPER_SEED, named_rng
 from eesp.mixture import DirichletProcess
 from eesp.mixture.gibbs import map_dp
-from eesp.scaffold import baselines, coverage, graphs, recurrence
-from eesp.scaffold.costs import collapsed_score, partition_cost, squared_error, sse
-from eesp.seeds import PAPER_SEED, named_rng
+from eesp.scaffold import coverage, graphs, recurrence
+from eesp.scaffold.costs import collapsed_score, partition_cost, squared_error
 from eesp.studies.datasets import Labelled
 from eesp.studies.measures import variation_of_information
+from eesp.studies.raykov import baselines
 from eesp.studies.raykov.designs import (
     FAMILIES,
     SCAFFOLDS,

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t
 
+from eesp._core.seeds import PAPER_SEED, named_rng
 from eesp.mixture.priors import NGGP, DirichletProcess, FiniteMixture, Prior
 from eesp.mixture.sampling import sample_partitions
-from eesp.seeds import PAPER_SEED, named_rng
 from eesp.studies.datasets import Labelled
 from eesp.studies.measures import timed
 from eesp.studies.raykov.designs import blobs, narrow_base

@@ -6,13 +6,13 @@ import pandas as pd
 from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
 
-from eesp.jit import Ints
-from eesp.scaffold import baselines, graphs
-from eesp.scaffold.costs import sse
+from eesp._core.geometry import sse
+from eesp._core.jit import Ints
+from eesp._core.seeds import PAPER_SEED, named_rng
+from eesp.scaffold import graphs
 from eesp.scaffold.graphs import Graph
-from eesp.seeds import PAPER_SEED, named_rng
 from eesp.studies.datasets import Labelled
-from eesp.studies.raykov import designs
+from eesp.studies.raykov import baselines, designs
 from eesp.studies.runner import Cell, Record, Runner, study
 
 NOISE_LEVELS, CHAIN_RADIUS = (0.02, 0.05, 0.08, 0.11, 0.14), 1.35

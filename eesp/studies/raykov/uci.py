@@ -8,14 +8,14 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.utils import resample
 
-from eesp.jit import Ints
-from eesp.scaffold import baselines, coverage, graphs
-from eesp.scaffold.costs import sse
+from eesp._core.geometry import sse
+from eesp._core.jit import Ints
+from eesp._core.search import Deadline
+from eesp._core.seeds import named_rng
+from eesp.scaffold import coverage, graphs
 from eesp.scaffold.trees import solve_forest
-from eesp.search import Deadline
-from eesp.seeds import named_rng
 from eesp.studies.datasets import UCI, uci
-from eesp.studies.raykov import designs
+from eesp.studies.raykov import baselines, designs
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N_SINGLE_STARTS, SAMPLE_SIZE, SAMPLES_EACH = 20, 15, 20

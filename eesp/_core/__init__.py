@@ -1,0 +1,1 @@
+"""What the methods share: compiling, seeds, validation, least squares and exact searches."""

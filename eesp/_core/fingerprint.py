@@ -1,0 +1,52 @@
+"""Digests of source code, so that no cache outlives an edit."""
+
+import ast
+import hashlib
+from functools import cache
+from pathlib import Path
+
+_ROOT = Path(__file__).parents[2]
+
+
+def _source_file(module: str) -> Path | None:
+    stem = _ROOT.joinpath(*module.split("."))
+    files = (stem.with_suffix(".py"), stem / "__init__.py")
+    return next((file for file in files if file.is_file()), None)
+
+
+@cache
+def _read(module: str) -> tuple[bytes, frozenset[str]]:
+    """A module's source, and the names in this package that it imports."""
+    file = _source_file(module)
+    if file is None:
+        return b"", frozenset()
+    source = file.read_bytes()
+    names: set[str] = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names.add(node.module)
+            names.update(f"{node.module}.{alias.name}" for alias in node.names)
+    return source, frozenset(name for name in names if name.split(".")[0] == "eesp")
+
+
+@cache
+def code_digest(module: str) -> str:
+    """Hash a module of this package together with all that it imports from the package."""
+    reached, waiting = {module}, [module]
+    while waiting:
+        fresh = _read(waiting.pop())[1] - reached
+        reached |= fresh
+        waiting.extend(fresh)
+    digest = hashlib.sha256()
+    for name in sorted(reached):
+        digest.update(name.encode() + b"\0" + _read(name)[0])
+    return digest.hexdigest()[:20]
+
+
+@cache
+def package_digest() -> str:
+    """Hash every module of this package."""
+    files = (file for file in (_ROOT / "eesp").rglob("*.py") if "_sources" not in file.parts)
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted(files))).hexdigest()

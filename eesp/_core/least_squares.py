@@ -1,0 +1,140 @@
+"""The least-squares accumulator.
+
+A *factor* is the square-root-free triangular factor of [design, response] (Gentleman's form):
+pivots on the diagonal, the last of them the residual sum of squares, and multipliers above it.
+No raw sum of squares is formed, so large offsets do no harm. A column that adds nothing to
+those before it keeps a zero pivot, which makes rank-deficient groups exact. There may be several
+responses, ``width`` columns in all: a k-means cluster regresses its points on a constant.
+"""
+
+import numpy as np
+
+from eesp._core.jit import Floats, inlined, inner, variable, vectorised
+
+# Rows are taken in blocks that stay in the processor's cache.
+BLOCK = 512
+# In columns of order one, anything smaller than the root of this is rounding error.
+_NEGLIGIBLE = 1e-22
+
+
+@inlined
+def rise(
+    factor: Floats, units: Floats, i: int, weight: float, row: Floats, d: int, width: int
+) -> float:
+    """What row ``i`` of ``units`` would add to the RSS: its squared residual over 1 + leverage."""
+    leverage = 0.0
+    for j in range(d):
+        x = units[i, j]
+        for earlier in range(j):
+            x -= row[earlier] * factor[earlier, j]
+        row[j] = x
+        if factor[j, j] > 0.0:
+            leverage += x * x / factor[j, j]
+        elif weight * x * x > _NEGLIGIBLE:
+            return 0.0
+    square = 0.0
+    for response in range(d, width):
+        residual = units[i, response]
+        for j in range(d):
+            residual -= row[j] * factor[j, response]
+        square += residual * residual
+    return weight * square / (1.0 + weight * leverage)
+
+
+@inlined
+def add_row(source: Floats, target: Floats, row: Floats, weight: float, d: int, width: int) -> None:
+    """Put ``source`` plus one row in ``target``. Overwrites ``row``."""
+    for j in range(d):
+        x, pivot = row[j], source[j, j]
+        gain = weight * x * x
+        keep, take = 1.0, 0.0
+        if pivot > 0.0 or gain > _NEGLIGIBLE:
+            inverse = 1.0 / (pivot + gain)
+            keep, take = pivot * inverse, weight * x * inverse
+            weight *= keep
+            pivot += gain
+        target[j, j] = pivot
+        for later in range(j + 1, width):
+            value, multiplier = row[later], source[j, later]
+            row[later] = value - x * multiplier
+            target[j, later] = keep * multiplier + take * value
+    total = source[d, d]
+    for response in range(d, width):
+        total += weight * row[response] * row[response]
+    target[d, d] = total
+
+
+@inner
+def add_unit(factor: Floats, units: Floats, i: int, row: Floats) -> None:
+    """Add row ``i`` of ``units``, shape (n, d + 1), in place."""
+    for j in range(len(row)):
+        row[j] = units[i, j]
+    if len(row) == 3:  # a constant size unrolls the commonest case
+        add_row(factor, factor, row, 1.0, variable(2), variable(3))
+    else:
+        add_row(factor, factor, row, 1.0, len(row) - 1, len(row))
+
+
+@inlined
+def clear(factor: Floats) -> None:
+    for j in range(len(factor)):
+        for later in range(j, len(factor)):
+            factor[j, later] = 0.0
+
+
+@vectorised
+def add_rows(factor: Floats, data: Floats, roots: Floats, block: Floats, row: Floats) -> float:
+    """Add every unit, weighted by the square of ``roots``; return the total weight.
+
+    Each block is reduced by modified Gram-Schmidt to d + 1 rows, which are then added singly.
+    """
+    d, n = len(data) - 1, len(roots)
+    total = 0.0
+    for start in range(0, n, BLOCK):
+        size = min(BLOCK, n - start)
+        scale = roots[start : start + size]
+        for i in range(size):
+            total += scale[i] * scale[i]
+        for j in range(d + 1):
+            column = data[j, start : start + size]
+            for i in range(size):
+                block[j, i] = scale[i] * column[i]
+        for j in range(d + 1):
+            pivot = 0.0
+            for i in range(size):
+                pivot += block[j, i] * block[j, i]
+            if j < d and pivot <= _NEGLIGIBLE * size:
+                continue
+            for earlier in range(j):
+                row[earlier] = 0.0
+            row[j] = 1.0
+            for later in range(j + 1, d + 1):
+                product = 0.0
+                for i in range(size):
+                    product += block[j, i] * block[later, i]
+                multiplier = product / pivot
+                row[later] = multiplier
+                left, right = block[j], block[later]
+                for i in range(size):
+                    right[i] -= multiplier * left[i]
+            add_row(factor, factor, row, pivot, d, d + 1)
+    return total
+
+
+@inlined
+def solve(factor: Floats, coefficients: Floats) -> None:
+    """Back-substitute. A column that cannot be estimated gets a zero."""
+    d = len(coefficients)
+    for j in range(d - 1, -1, -1):
+        value = factor[j, d]
+        for later in range(j + 1, d):
+            value -= factor[j, later] * coefficients[later]
+        coefficients[j] = value
+
+
+@inlined
+def has_full_rank(factor: Floats) -> bool:
+    smallest = np.inf
+    for j in range(len(factor) - 1):
+        smallest = min(smallest, factor[j, j])
+    return smallest > 0.0

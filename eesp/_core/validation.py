@@ -1,0 +1,108 @@
+"""Checks on what users pass in, with errors that name the cause."""
+
+import numbers
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from eesp._core.jit import Floats
+
+# Squares of anything larger overflow.
+LARGEST_VALUE = 1e150
+
+
+def column_names(estimator: Any) -> list[str]:
+    """The names of the columns that an estimator was fitted to."""
+    unnamed = [f"x{j}" for j in range(estimator.n_features_in_)]
+    return [str(name) for name in getattr(estimator, "feature_names_in_", unnamed)]
+
+
+def require_finite(X: Floats, names: Sequence[str]) -> None:
+    if X.min() >= -LARGEST_VALUE and X.max() <= LARGEST_VALUE:
+        return
+    row, column = np.argwhere(~(np.abs(X) <= LARGEST_VALUE))[0]
+    value = X[row, column]
+    what = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, too large,"
+    raise ValueError(
+        f"Column {names[column]!r} has {what} in row {row} (counting from 0). "
+        "Drop or replace such values first."
+    )
+
+
+def checked_matrix(estimator: Any, X: Any, reset: bool = False) -> Floats:
+    """``X`` as finite floats. With ``reset`` its columns are recorded; without, compared."""
+    X = validate_data(estimator, X, dtype=np.float64, ensure_all_finite=False, reset=reset)
+    require_finite(X, column_names(estimator))
+    return X
+
+
+def checked_response(y: Any, n: int, name: str = "y") -> Floats:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name="y")
+    y = y if y.ndim == 1 else column_or_1d(y, warn=True)
+    if len(y) != n:
+        raise ValueError(f"X has {n} rows and y has {len(y)}.")
+    require_finite(y[:, None], [name])
+    return y
+
+
+def require_size(shape: tuple[int, ...], most_rows: int, most_columns: int) -> None:
+    for count, most, what in zip(
+        shape, (most_rows, most_columns), ("rows", "columns"), strict=True
+    ):
+        if count > most:
+            raise ValueError(f"There are {count:,} {what}, and the limit is {most:,}.")
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
+
+
+def require_count(name: str, value: Any, least: int = 1, most: float = np.inf) -> None:
+    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not whole or not least <= int(value) <= most:
+        span = f"at least {least}" if most == np.inf else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number, {span}; got {value!r}.")
+
+
+def require_number(name: str, value: Any, least: float = 0, most: float = np.inf) -> None:
+    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+        span = f"at least {least}" if most == np.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be a number, {span}; got {value!r}.")
+
+
+def require_between(name: str, value: Any, low: float, high: float) -> None:
+    if not isinstance(value, numbers.Real) or not low < float(value) < high:
+        span = f"above {low}" + (f" and below {high}" if high < np.inf else " and finite")
+        raise ValueError(f"{name} must be a number {span}; got {value!r}.")
+
+
+def checked_weights(weights: Any, n: int) -> Floats | None:
+    """Sample weights as an array; ``None`` if they are all 1."""
+    if weights is None:
+        return None
+    array = np.full(n, weights, float) if np.isscalar(weights) else np.asarray(weights, float)
+    if array.shape != (n,):
+        raise ValueError(f"sample_weight has shape {array.shape}; expected {(n,)}.")
+    if not (np.isfinite(array) & (array >= 0)).all():
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not array.any():
+        raise ValueError("sample_weight must have at least one weight above zero.")
+    return None if (array == 1).all() else array
+
+
+def count_distinct(rows: Floats, enough: int) -> int:
+    """How many distinct rows there are, or any number from ``enough`` up."""
+    first = len({row.tobytes() for row in rows[:: 1 + len(rows) // (8 * enough + 1)] + 0.0})
+    return first if first >= enough else len(np.unique(rows, axis=0))
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A generator from any of the things that scikit-learn accepts as ``random_state``."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)

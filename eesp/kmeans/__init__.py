@@ -1,0 +1,1 @@
+"""Exact k-means: the estimator, and the searches over all partitions."""

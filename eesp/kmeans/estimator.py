@@ -1,0 +1,196 @@
+"""The public estimator for exact k-means."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from eesp._core import validation
+from eesp._core.geometry import centroids, nearest_centres, sse
+from eesp._core.jit import Floats, Ints
+from eesp._core.search import Deadline, Solution
+from eesp.kmeans import restricted, unrestricted
+from eesp.scaffold import graphs
+from eesp.scaffold.blocks import ANY_NUMBER
+
+MAX_ROWS, MAX_ROWS_ON_SCAFFOLD, MAX_COLUMNS, MAX_CLUSTERS = 10_000_000, 20_000, 10_000, 1000
+
+
+class ExactKMeans(ClusterMixin, BaseEstimator):
+    """k-means with a certificate: the least sum of squared distances to the cluster means.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The number of clusters. Ignored when ``penalty`` is given.
+    scaffold : None, str or (n, n) matrix
+        ``None`` searches all partitions. Otherwise each cluster must be connected in a graph:
+        "mst", "pruned-mst", "knn", "knn-mst", "radius", "gabriel", "delaunay", "path",
+        "complete", or your own, in which any nonzero entry joins its row and column.
+    n_neighbors : int
+        For "knn" and "knn-mst".
+    radius : float
+        For "radius".
+    penalty : float
+        A price for each cluster. The number of clusters is then chosen too.
+    time_limit : float or None
+        Seconds, after which the best partition so far is returned as "incomplete".
+    solver : "auto" or "recurrence"
+        On a scaffold, "recurrence" uses nothing but the remaining-set recurrence. "auto" also
+        tries the cuts of a tree, and the unrestricted optimum.
+    factorise : bool
+        Whether the recurrence solves the pieces of a disconnected set separately.
+    cache_size : int
+        How many solutions the recurrence may keep. By default, as many as fit in 256 MB.
+    max_states, max_nodes : int
+        Limits on the recurrence's work. Either implies ``solver="recurrence"``.
+    verbose : bool
+        Report progress every two seconds.
+    random_state : int, Generator or None
+        For the first guess. It affects the time taken, and the choice among equal optima.
+
+    Attributes
+    ----------
+    labels_ : (n,) ints
+        Clusters are numbered in the order of their centres.
+    cluster_centers_ : (K, d) floats
+    n_clusters_ : int
+    inertia_ : float
+        The sum of squared distances, without any penalty.
+    objective_ : float
+        ``inertia_`` plus the penalties.
+    status_ : "optimal" or "incomplete"
+        "optimal" certifies that no partition is better by more than one part in 10¹⁰. With a
+        scaffold, that is among the partitions it admits.
+    lower_bound_ : float
+        No such partition has a lower ``objective_``.
+
+    Examples
+    --------
+    >>> from eesp import ExactKMeans
+    >>> km = ExactKMeans(2).fit([[0, 0], [0, 1], [5, 5], [6, 5]])
+    >>> km.labels_.tolist(), km.inertia_, km.status_
+    ([0, 0, 1, 1], 1.0, 'optimal')
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 3,
+        *,
+        scaffold: Any = None,
+        n_neighbors: int = 5,
+        radius: float | None = None,
+        penalty: float | None = None,
+        time_limit: float | None = 60.0,
+        solver: str = "auto",
+        factorise: bool = True,
+        cache_size: int | None = None,
+        max_states: int | None = None,
+        max_nodes: int | None = None,
+        verbose: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.scaffold = scaffold
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.penalty = penalty
+        self.time_limit = time_limit
+        self.solver = solver
+        self.factorise = factorise
+        self.cache_size = cache_size
+        self.max_states = max_states
+        self.max_nodes = max_nodes
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        if self.penalty is None:
+            validation.require_count("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
+        else:
+            validation.require_between("penalty", self.penalty, 0, np.inf)
+        validation.require_choice("solver", self.solver, restricted.SOLVERS)
+        if self.time_limit is not None:
+            validation.require_number("time_limit", self.time_limit)
+        for name in ("cache_size", "max_states", "max_nodes"):
+            if getattr(self, name) is not None:
+                validation.require_count(name, getattr(self, name))
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of ``X``, shape (n, d). A weight counts as so many copies of a row."""
+        self._check_parameters()
+        X = validation.checked_matrix(self, X, reset=True)
+        most_rows = MAX_ROWS if self.scaffold is None else MAX_ROWS_ON_SCAFFOLD
+        validation.require_size(X.shape, most_rows, MAX_COLUMNS)
+        weights = validation.checked_weights(sample_weight, len(X))
+        weights = np.ones(len(X)) if weights is None else weights
+        used = slice(None) if weights.all() else weights > 0
+        solution = self._solve(X[used], weights[used], used)
+        origin = X[used][0]
+        centres = origin + centroids(X[used] - origin, solution.labels, weights[used])
+        order = np.lexsort(centres.T[::-1])
+        self.cluster_centers_, self.n_clusters_ = centres[order], len(centres)
+        self.labels_ = np.empty(len(X), np.int64) if weights.all() else self._nearest(X)
+        self.labels_[used] = order.argsort()[solution.labels]
+        self.objective_ = solution.value
+        self.inertia_ = sse(X, self.labels_, weights) if self.penalty else solution.value
+        self.status_ = "optimal" if solution.complete else "incomplete"
+        self.lower_bound_ = solution.lower_bound
+        return self
+
+    def _solve(self, X: Floats, weights: Floats, used: Any) -> Solution:
+        K = ANY_NUMBER if self.penalty else int(self.n_clusters)
+        if (distinct := validation.count_distinct(X, K)) < K:
+            raise ValueError(
+                f"Too few distinct points for {K} clusters: {distinct} (n_samples={len(X)})."
+            )
+        rng, deadline = (
+            validation.generator(self.random_state),
+            Deadline(self.time_limit, self.verbose),
+        )
+        if self.scaffold is None and self.penalty:
+            return unrestricted.solve_penalised(X, weights, self.penalty, rng, deadline)
+        if self.scaffold is None:
+            return unrestricted.solve(X, weights, K, rng, deadline)
+        if not isinstance(self.scaffold, str) and not isinstance(used, slice):
+            raise ValueError("With your own adjacency matrix, no sample weight may be zero.")
+        if self.penalty and str(self.scaffold) == "pruned-mst":
+            raise ValueError("scaffold='pruned-mst' fixes the number of clusters: drop penalty.")
+        graph = graphs.build(X, self.scaffold, self.n_neighbors, self.radius, K)
+        effort = restricted.Effort(*(getattr(self, name) for name in restricted.Effort._fields))
+        return restricted.solve(X, weights, graph, K, self.penalty or 0.0, effort, rng, deadline)
+
+    def _nearest(self, X: Floats) -> Ints:
+        return nearest_centres(X, self.cluster_centers_)
+
+    def predict(self, X: Any) -> Ints:
+        """The nearest centre to each row. On a scaffold this need not give back ``labels_``."""
+        check_is_fitted(self)
+        return self._nearest(validation.checked_matrix(self, X))
+
+    def verdict(self) -> str:
+        """What the search proved, in words."""
+        check_is_fitted(self)
+        scope = "all partitions"
+        if self.scaffold is not None:
+            name = self.scaffold if isinstance(self.scaffold, str) else "given"
+            scope = f"the partitions that the {name} scaffold admits (restricted)"
+        if self.status_ == "optimal":
+            return f"optimal among {scope}"
+        return f"incomplete: the best found; among {scope}, none is below {self.lower_bound_:.8g}"
+
+    def summary(self) -> str:
+        """The criterion, what was proved, and each cluster's size and centre."""
+        from eesp.kmeans.summary import summarise
+
+        return summarise(self)
+
+    def plot(self, X: Any, ax: Any = None) -> Any:
+        """Draw the rows that were fitted; beyond two columns, on their principal axes."""
+        from eesp.scaffold.plot import draw
+
+        title, X = self.verdict().partition(":")[0], validation.checked_matrix(self, X)
+        ax = draw(X, self.labels_, validation.column_names(self), ax)
+        ax.set_title(title, fontsize="small")
+        return ax

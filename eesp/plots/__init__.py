@@ -1,1 +1,0 @@
-"""Pictures of fits, in the one style that the book and the estimators share."""

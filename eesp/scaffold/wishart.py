@@ -1,0 +1,129 @@
+"""Gaussian clusters whose mean and covariance are integrated out under a conjugate prior.
+
+Kernels work on whitened points, for which the prior has mean zero and the identity as its scale.
+A *cluster* is a (d + 1, d + 1) array: the Cholesky factor of its posterior scale, the posterior
+mean in the last row, its size in the last corner, and the factor's log determinant in the top
+right.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import gammaln
+
+from eesp._core.jit import Floats, inlined, inner
+from eesp._core.validation import require_between
+
+
+class Whitened(NamedTuple):
+    points: Floats
+    kappa: float
+    dof: float
+    constants: Floats  # [m]: the log normaliser of the predictive density after m points
+
+
+@dataclass(frozen=True, eq=False)
+class NormalInverseWishart:
+    """The prior on a cluster: covariance ~ IW(``dof``, ``scale``), and a mean that is normal
+    about ``mean`` with that covariance over ``kappa``.
+
+    What is left as ``None`` is set from the data: their mean; d + 2 degrees of freedom; and a
+    diagonal scale, such that a cluster is expected to have half of each column's variance.
+    """
+
+    mean: Any = None
+    kappa: float = 0.05
+    dof: float | None = None
+    scale: Any = None
+
+    def whiten(self, X: Floats) -> Whitened:
+        n, d = X.shape
+        dof = d + 2.0 if self.dof is None else self.dof
+        require_between("kappa", self.kappa, 0, np.inf)
+        require_between("dof", dof, d - 1, np.inf)
+        mean = X.mean(axis=0) if self.mean is None else np.asarray(self.mean, dtype=float)
+        if mean.shape not in ((), (d,)) or not np.isfinite(mean).all():
+            raise ValueError(f"mean must hold {d} finite numbers, one for each column.")
+        root = self._root(X, dof)
+        points = np.ascontiguousarray(solve_triangular(root, (X - mean).T, lower=True).T)
+        kappas, dofs = self.kappa + np.arange(n + 1), dof + np.arange(n + 1)
+        constants = gammaln((dofs + 1) / 2) - gammaln((dofs + 1 - d) / 2)
+        constants += d / 2 * np.log(kappas / (kappas + 1) / np.pi) - np.log(np.diag(root)).sum()
+        return Whitened(points, float(self.kappa), float(dof), constants)
+
+    def _root(self, X: Floats, dof: float) -> Floats:
+        d = X.shape[1]
+        if self.scale is None:
+            spreads = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
+            return np.diag(spreads / math.sqrt(2) * math.sqrt(max(dof - d - 1, 1)))
+        scale = np.asarray(self.scale, dtype=float)
+        scale = scale * np.eye(d) if scale.ndim == 0 else scale
+        sound = scale.shape == (d, d) and np.isfinite(scale).all() and (np.diag(scale) > 0).all()
+        if sound:
+            unit = scale / np.sqrt(np.outer(np.diag(scale), np.diag(scale)))
+            sound = np.allclose(unit, unit.T) and np.linalg.eigvalsh(unit)[0] > 1e-14
+        if not sound:
+            raise ValueError(f"scale must be a symmetric, positive definite {d} by {d} matrix.")
+        return np.linalg.cholesky(scale)
+
+
+@inlined
+def empty(cluster: Floats) -> None:
+    d = len(cluster) - 1
+    for j in range(d + 1):
+        for k in range(d + 1):
+            cluster[j, k] = 1.0 if j == k < d else 0.0
+
+
+@inlined
+def move(model: Whitened, cluster: Floats, i: int, sign: float, row: Floats) -> bool:
+    """Add point ``i`` (sign 1) or take it out (-1). False means that precision was lost."""
+    d = len(row)
+    kappa = model.kappa + cluster[d, d]
+    weight = math.sqrt(kappa / (kappa + sign))
+    for j in range(d):
+        offset = model.points[i, j] - cluster[d, j]
+        cluster[d, j] += sign * offset / (kappa + sign)
+        row[j] = weight * offset
+    cluster[d, d] += sign
+    growth = 1.0
+    for j in range(d):
+        sine = row[j] / cluster[j, j]
+        square = 1.0 + sign * sine * sine
+        if square < 1e-4:
+            return False
+        cosine = math.sqrt(square)
+        cluster[j, j] *= cosine
+        growth *= cosine
+        for k in range(j + 1, d):
+            cluster[k, j] = (cluster[k, j] + sign * sine * row[k]) / cosine
+            row[k] = cosine * row[k] - sine * cluster[k, j]
+    cluster[0, d] += math.log(growth)
+    return True
+
+
+@inlined
+def log_predictive(model: Whitened, cluster: Floats, i: int, row: Floats) -> float:
+    """The log density of point ``i`` given the cluster's points: a Student t."""
+    d = len(row)
+    size, square = cluster[d, d], 0.0
+    for j in range(d):
+        value = model.points[i, j] - cluster[d, j]
+        for k in range(j):
+            value -= cluster[j, k] * row[k]
+        row[j] = value / cluster[j, j]
+        square += row[j] * row[j]
+    kappa = model.kappa + size
+    tail = (model.dof + size + 1) / 2 * math.log(1.0 + kappa / (kappa + 1) * square)
+    return model.constants[int(size)] - cluster[0, d] - tail
+
+
+@inner
+def absorb(model: Whitened, cluster: Floats, i: int, row: Floats) -> float:
+    """Add point ``i``; return the rise in the cluster's log marginal likelihood."""
+    rise = log_predictive(model, cluster, i, row)
+    move(model, cluster, i, 1.0, row)
+    return rise

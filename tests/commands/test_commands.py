@@ -1,0 +1,319 @@
+import csv
+import datetime
+import json
+import subprocess
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from eesp import ClusterwiseRegression
+from eesp.commands.main import main
+from eesp.files import writing
+
+
+def run(*arguments, **options):
+    return CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False, **options)
+
+
+def fitted(file, formula="y ~ x", *options):
+    result = run("fit", file, formula, "--json", *options)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def slopes(record):
+    return [next(iter(group["coef"].values())) for group in record["groups"]]
+
+
+def refusal(*arguments):
+    result = run(*arguments)
+    assert result.exit_code != 0 and not result.stdout and result.stderr.count("\n") == 1
+    return result.stderr
+
+
+@pytest.fixture
+def lines(inputs):
+    return pd.read_csv(inputs / "two_lines.csv")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        (tmp_path / "in.csv").write_bytes(text.encode(encoding))
+        return tmp_path / "in.csv"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "unit", "note"),
+    [
+        ("two_lines", "y ~ x", 1, ""),
+        ("timestamp_covariate", "y ~ x", 1, ""),
+        ("tiny_units", "y ~ x", 1e-9, ""),
+        ("spreadsheet_export", "y ~ x", 1, ""),
+        ("collinear_columns", "y ~ x + x2", 1, "'x2' is redundant"),
+        ("rare_dummy", "y ~ x + rare", 1, "'rare' cannot be estimated in group 1"),
+    ],
+)
+def test_files_that_hold_the_two_lines(inputs, tmp_path, name, formula, unit, note):
+    record = fitted(inputs / f"{name}.csv", formula, "--out", tmp_path / "rows.tsv")
+    assert np.divide(slopes(record), unit) == pytest.approx([2, -1], abs=0.05)
+    assert pd.read_csv(tmp_path / "rows.tsv", sep="\t")["group"].tolist() == [0] * 20 + [1] * 20
+    assert note in "".join(record["notes"]) and record["n_outliers"] == 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_seed_and_row_order_give_the_same_groups(lines, seed):
+    rows = lines.sample(frac=1, random_state=seed)
+    fit = ClusterwiseRegression(random_state=seed).fit(rows[["x"]], rows["y"])
+    assert np.array_equal(fit.labels_, rows.index >= 20)
+
+
+def test_noise_free_with_one_outlier(inputs):
+    rows = pd.read_csv(inputs / "noise_free_one_outlier.csv")
+    fit = ClusterwiseRegression().fit(rows[["x"]], rows["y"])
+    assert [*fit.intercept_, *fit.coef_[:, 0]] == pytest.approx([1, 90, 2, -1], abs=1e-9)
+    assert np.flatnonzero(fit.outliers_).tolist() == [40]
+
+
+def test_one_group_all_zero(inputs):
+    record = fitted(inputs / "one_group_all_zero.csv")
+    assert slopes(record) == pytest.approx([0, 2], abs=0.05) and record["n_outliers"] == 0
+
+
+def test_missing_cells(inputs, tmp_path):
+    record = fitted(inputs / "missing_cells.csv", "y ~ x", "--out", tmp_path / "rows.csv")
+    assert (record["n_rows_used"], record["rows_left_out"]) == (38, [5, 29])
+    rows = pd.read_csv(tmp_path / "rows.csv")
+    assert len(rows) == 40 and rows.index[rows["group"].isna()].tolist() == [3, 27]
+    with pytest.raises(ValueError, match="'x' has NaN in row 27"):
+        ClusterwiseRegression().fit(rows[["x"]], rows["y"])
+
+
+def test_too_little_data(inputs):
+    assert "at least 6 rows" in refusal("fit", inputs / "too_few_rows.csv", "y ~ x")
+    assert "Too few distinct points" in refusal(
+        "fit", inputs / "three_points_repeated.csv", "y ~ x"
+    )
+
+
+def test_cluster(inputs, tmp_path):
+    file = inputs / "delaunay_misses_k3.csv"
+    assert json.loads(run("cluster", file, "-k", 3, "--json").stdout)["inertia"] == pytest.approx(
+        30432
+    )
+    text = run("cluster", file, "--scaffold", "delaunay", "--plot", tmp_path / "a.png").stdout
+    assert "30851.083" in text and "restricted" in text
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_cluster_chooses_its_columns(lines, saved):
+    file = saved(lines.assign(kind="a", ID=range(40)).to_csv())
+    for options in ((), ("--columns", "X,y"), ("--columns", "x", "y")):
+        record = json.loads(run("cluster", file, "-k", 2, "--json", *options).stdout)
+        assert record["groups"][0]["center"].keys() == {"x", "y"}
+
+
+SAVED_AS = {
+    "tabs": lambda t: t.to_csv(sep="\t", index=False),
+    "bars": lambda t: t.to_csv(sep="|", index=False),
+    "aligned": lambda t: t.to_string(index=False),
+    "decimal commas": lambda t: t.to_csv(sep=";", decimal=",", index=False),
+    "quoted decimal commas": lambda t: t.to_csv(decimal=",", index=False),
+    "write.csv": lambda t: t.to_csv(quoting=csv.QUOTE_NONNUMERIC),
+    "write.table": lambda t: t.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "titles": lambda t: "Trial 7, March\nYear,2020\n\n" + t.to_csv(index=False),
+    "sep line": lambda t: "sep=;\r\n" + t.to_csv(sep=";", index=False, lineterminator="\r\n"),
+    "savetxt": lambda t: "# " + t.to_csv(sep=" ", index=False),
+    "old Mac": lambda t: t.to_csv(index=False, lineterminator="\r"),
+    "trailing commas": lambda t: t.to_csv(index=False).replace("\n", ",,\n"),
+    "currency": lambda t: t.assign(y=t["y"].map("${:.2f}".format)).to_csv(index=False),
+    "footer": lambda t: t.to_csv(index=False) + "Total,2000\n\nSource: our lab\n",
+    "two files": lambda t: t[:9].to_csv(index=False) + t[9:].to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("style", SAVED_AS)
+def test_ways_of_saving(lines, saved, inputs, style):
+    assert (
+        fitted(saved(SAVED_AS[style](lines)))["groups"]
+        == fitted(inputs / "two_lines.csv")["groups"]
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings_and_names_with_spaces(lines, saved, encoding):
+    file = saved(
+        lines.set_axis(["Größe (cm)", " Unit  Price"], axis=1).to_csv(index=False), encoding
+    )
+    assert [*fitted(file, "unit price ~ größe (cm)")["groups"][0]["coef"]] == ["Größe (cm)"]
+
+
+def test_excel_and_standard_input(lines, tmp_path, inputs):
+    lines.to_excel(tmp_path / "in.xlsx", startrow=2, startcol=1, index=False)
+    expected = fitted(inputs / "two_lines.csv")["groups"]
+    assert fitted(tmp_path / "in.xlsx")["groups"] == expected
+    piped = run("fit", "-", "y ~ x", "--json", input=lines.to_csv(index=False))
+    assert json.loads(piped.stdout)["groups"] == expected
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y 00:00", "%b %d, %Y"]
+)
+def test_dates_are_days(lines, saved, form):
+    days = [
+        format(datetime.date(2024, 2, 20) + datetime.timedelta(x), form)
+        for x in lines["x"].tolist()
+    ]
+    record = fitted(saved(lines.assign(x=days).to_csv(index=False)))
+    assert slopes(record) == pytest.approx([2, -1], abs=0.05)
+
+
+def test_what_is_ambiguous_is_not_guessed(lines, saved):
+    file = saved(
+        lines.assign(x=[f"{x % 12 + 1:02}/03/2024" for x in lines["x"]]).to_csv(index=False)
+    )
+    assert "Row 2, column 'x': '01/03/2024' is ambiguous" in refusal("fit", file, "y ~ x")
+    assert fitted(file, "y ~ x", "--dates", "dmy")["n_rows_used"] == 40
+    file = saved(lines.assign(y=lines["y"].map("{:.3f}".format)).to_csv(index=False, sep=";"))
+    assert "'1.020' is ambiguous" in refusal("fit", file, "y ~ x")
+    assert slopes(fitted(file, "y ~ x", "--decimal", ","))[0] == pytest.approx(2000, abs=50)
+
+
+@pytest.mark.parametrize(
+    ("cell", "formula", "message"),
+    [
+        ("1O.5", "y ~ x", "Row 4, column 'x': '1O.5' is not a number"),
+        ("inf", "y ~ x", "Row 4, column 'x': 'inf' is not a number"),
+        ("2,5", "y ~ x", "Row 4 has 3 cells"),
+        ("2", "y ~ xx", "no column 'xx'. Did you mean 'x'?"),
+        ("2", "y x", "tilde"),
+        ("2", "y ~ x + x^2", "I(x^2)"),
+        ("2", "y ~ x +", "formula cannot be used"),
+        ("2", "y ~ open(x)", "'open' is not a column"),
+    ],
+)
+def test_one_line_errors(lines, saved, cell, formula, message):
+    assert message in refusal(
+        "fit", saved(lines.to_csv(index=False).replace("\n2,", f"\n{cell},", 1)), formula
+    )
+
+
+def test_factors_transforms_and_codes(saved, rng):
+    x, region = rng.uniform(1, 5, 300), rng.choice(["North", "south", "SOUTH "], 300)
+    y = np.exp(
+        np.where(np.arange(300) % 2, 9 - x**2, x**2 + 30)
+        + 3 * (region != "North")
+        + rng.normal(0, 0.1, 300)
+    )
+    table = pd.DataFrame({"x": np.where(np.arange(300) < 3, -99, x), "region": region, "y": y})
+    record = fitted(
+        saved(table.to_csv(index=False)), "log(y) ~ I(x^2) + region", "--missing", "-99"
+    )
+    coefficients = {name.lower(): value for name, value in record["groups"][1]["coef"].items()}
+    assert coefficients == pytest.approx({"i(x^2)": 1, "region[south]": 3}, abs=0.06)
+    assert record["rows_left_out"] == [2, 3, 4]
+
+
+def test_a_files_text_is_never_run(lines, saved, tmp_path):
+    name = f"__import__('os').mkdir('{tmp_path}/ran') $x^$"
+    file = saved(lines.rename(columns={"x": name}).to_csv(index=False))
+    assert [*fitted(file, "y ~ .", "--plot", tmp_path / "a.svg")["groups"][0]["coef"]] == [name]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_formulas_stay_text_in_spreadsheets(lines, saved, tmp_path):
+    file = saved(lines.assign(group="=1+1", code="007", change=-2.5).to_csv(index=False))
+    for name in ("rows.csv", "rows.xlsx"):
+        fitted(file, "y ~ x", "--out", tmp_path / name)
+    header, first = (tmp_path / "rows.csv").read_text().splitlines()[:2]
+    assert header == "x,y,group,code,change,eesp_group,membership,outlier"
+    assert first == "0,1.02,'=1+1,007,-2.5,0,1.0,False"
+    cells = openpyxl.load_workbook(tmp_path / "rows.xlsx").active[2][2:5]
+    assert [(c.value, c.data_type) for c in cells] == [("=1+1", "s"), ("007", "s"), (-2.5, "n")]
+
+
+def test_the_input_is_never_overwritten(lines, saved, tmp_path):
+    file = saved(text := lines.to_csv(index=False))
+    (tmp_path / "link.csv").symlink_to(file)
+    for out in (file, tmp_path / "link.csv"):
+        assert "is the input" in refusal("fit", file, "y ~ x", "--out", out)
+    assert file.read_text() == text
+
+
+def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
+    (tmp_path / "rows.csv").write_text("old")
+    with pytest.raises(KeyboardInterrupt), writing.replacing(tmp_path / "rows.csv") as part:
+        part.write_text("half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, eesp.commands.main; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_few_signs_do_not_mislead_the_decoding(lines, saved, encoding):
+    table = pd.DataFrame({"año": lines["x"], "µg": lines["y"].map("€{}".format)})
+    assert slopes(fitted(saved(table.to_csv(index=False), encoding), "µg ~ año")) == pytest.approx(
+        [2, -1], abs=0.05
+    )
+
+
+def test_another_encoding_by_name(lines, saved):
+    file = saved(lines.set_axis(["рост", "вес"], axis=1).to_csv(index=False), "cp1251")
+    assert fitted(file, "вес ~ рост", "--encoding", "cp1251")["n_rows_used"] == 40
+
+
+def test_a_stray_quote_does_not_swallow_rows(lines, saved):
+    rows = [
+        f"{x},{y},{note}"
+        for (x, y), note in zip(
+            lines.to_numpy(), ["a", '"'] + ["a"] * 20 + ['"'] + ["a"] * 17, strict=True
+        )
+    ]
+    assert "Row 3 opens a quote" in refusal("fit", saved("\n".join(["x,y,note", *rows])), "y ~ x")
+    assert (
+        fitted(saved(lines.assign(note="Flat 2,\nHigh Street, Ely").to_csv(index=False)))[
+            "n_rows_used"
+        ]
+        == 40
+    )
+
+
+def test_summary_rows_are_left_out_and_categories_are_not(lines, saved):
+    text = lines.assign(who=["SD", "max"] * 20)[["who", "x", "y"]].to_csv(index=False)
+    assert fitted(saved(text))["rows_left_out"] == []
+    record = fitted(
+        saved(text.replace("SD,4,", "Subtotal,6,17\nSD,4,", 1) + "Mean,9.5,50\nStd dev,6,30\n")
+    )
+    assert (record["n_rows_used"], record["rows_left_out"]) == (40, [6, 43, 44])
+
+
+@pytest.mark.parametrize("header", [",0,1", ",2019,2020"])
+def test_headers_of_numbers(lines, saved, header):
+    record = json.loads(
+        run("cluster", saved(header + "\n" + lines.to_csv(header=False)), "--json").stdout
+    )
+    assert record["n_rows_used"] == 40 and len(record["groups"][0]["center"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        (lambda x: f"15/03/{60 + x}", "write the years in full"),
+        (lambda x: "<18" if x < 18 else x, "'<18' is not a number"),
+        (lambda x: f"6:{x:02}", "'x' is text, with 20 levels"),
+    ],
+)
+def test_columns_that_are_not_quite_numbers(lines, saved, form, message):
+    assert message in refusal(
+        "fit", saved(lines.assign(x=lines["x"].map(form)).to_csv(index=False)), "y ~ x"
+    )

@@ -1,0 +1,182 @@
+"""Each search runs alone, from a poor partition and with no local search to do its work for it."""
+
+import itertools
+from contextlib import contextmanager
+from types import SimpleNamespace
+from unittest import mock
+
+import naive
+import numpy as np
+import pytest
+from hypothesis import assume, given, reject
+from hypothesis import strategies as st
+from strategies import generators, point_sets
+
+from eesp._core.geometry import sse
+from eesp._core.search import Deadline
+from eesp.kmeans import column_generation, incumbent, pricing, unrestricted
+from eesp.kmeans import repetitive_branch_and_bound as repetitive
+from eesp.kmeans import spatial_branch_and_bound as spatial
+from eesp.kmeans.incumbent import Incumbent
+
+small = point_sets(st.integers(5, 9), st.integers(2, 3))
+
+
+def finish(generator):
+    try:
+        while True:
+            next(generator)
+    except StopIteration as stop:
+        return stop.value
+
+
+@contextmanager
+def no_local_search():
+    def unimproved(points, weights, k, labels):
+        is_whole = len(np.unique(labels)) == k
+        return sse(points, labels, weights) if is_whole else np.inf, labels
+
+    with (
+        mock.patch.object(incumbent, "improve", unimproved),
+        mock.patch.object(repetitive, "improve", unimproved),
+    ):
+        yield
+
+
+def poor(X, k, rng):
+    """A random partition of the distinct points, as it stands."""
+    points, counts = np.unique(X, axis=0, return_counts=True)
+    if len(points) <= k:
+        reject()
+    start = Incumbent(points, counts * 1.0, k)
+    start.labels = rng.permutation(np.arange(len(points)) % k)
+    start.value = sse(points, start.labels, start.weights)
+    return start
+
+
+def assert_sound(found, least):
+    assert found.lower_bound <= least * (1 + 1e-9)
+    assert found.value == pytest.approx(sse(found.points, found.labels, found.weights))
+    assert found.value == pytest.approx(least, rel=1e-9) or not found.is_certified
+
+
+@pytest.mark.parametrize("module", [repetitive, spatial, column_generation])
+@given(small, st.integers(2, 3), generators)
+def test_each_search_matches_enumeration(module, X, k, rng):
+    found = poor(X, k, rng)
+    with no_local_search():
+        finish(module.search(found))
+    assert_sound(found, naive.least_sse(X, k))
+    assert found.is_certified or module is column_generation
+
+
+@given(small, st.integers(2, 3), generators)
+def test_the_spatial_bound_holds_at_every_pause(X, k, rng):
+    """A ceiling just above the optimum leaves no room for a bound that is too high."""
+    least, found = naive.least_sse(X, k), poor(X, k, rng)
+    found.value = least * 1.001
+    with no_local_search():
+        for _ in spatial.search(found):
+            assert found.lower_bound <= least * (1 + 1e-9)
+    assert found.value == pytest.approx(least, rel=1e-9)
+
+
+@given(point_sets(st.integers(20, 32), st.integers(2, 3)), st.integers(2, 6), generators)
+def test_the_searches_agree_beyond_enumeration(X, k, rng):
+    reference = poor(X, k, rng)
+    finish(repetitive.search(reference))
+    for module in (column_generation, spatial)[: 1 + (k * X.shape[1] <= 6)]:
+        found = poor(X, k, rng)
+        found.offer(found.labels)
+        finish(module.search(found))
+        assert_sound(found, reference.value)
+
+
+@given(generators, st.integers(2, 3))
+def test_the_spatial_search_through_cells_of_many_points(rng, k):
+    X = rng.normal(size=(300, 1)) ** 3
+    least, found = unrestricted.segment(X[:, 0], k).value, poor(X, k, rng)
+    found.value = least * 1.0001
+    with no_local_search():
+        finish(spatial.search(found))
+    assert found.value == pytest.approx(least, rel=1e-9)
+
+
+def test_column_generation_certifies_most_small_problems(rng):
+    certified = 0
+    for _ in range(20):
+        found = poor(rng.normal(size=(25, 2)), 4, rng)
+        found.offer(found.labels)
+        finish(column_generation.search(found))
+        certified += found.is_certified
+    assert certified >= 17
+
+
+def profits_of(points, weights, duals):
+    subsets = [np.array(flags) for flags in itertools.product([False, True], repeat=len(points))]
+    repeats = weights.astype(int)
+    return {
+        flags.tobytes(): duals[flags].sum() - naive.sse(points[flags].repeat(repeats[flags], 0))
+        for flags in subsets[1:]
+    }
+
+
+@given(point_sets(st.integers(3, 9), st.integers(1, 3)), generators)
+def test_pricing_matches_enumeration(X, rng):
+    weights, duals = rng.integers(1, 3, len(X)) * 1.0, rng.exponential(X.var() + 0.1, len(X))
+    profits = profits_of(X, weights, duals)
+    top = max(profits.values())
+    for known in (0.0, 0.999 * top):
+        found = finish(pricing.best_column(X, weights, duals, known, 1e-11 * top))[0]
+        assert found == pytest.approx(top)
+    listed = finish(pricing.enumerate_columns(X, weights, duals, 0.8 * top))
+    assert listed is None or set(listed) == {key for key, p in profits.items() if p > 0.8 * top}
+
+
+@given(point_sets(st.integers(5, 8), st.just(2)), st.integers(2, 3), generators)
+def test_enumerating_columns_closes_the_gap_of_any_duals(X, k, rng):
+    found, least = poor(X, k, rng), naive.least_sse(X, k)
+    assume(found.value > 1.01 * least)
+    found.value, n = 1.01 * least, len(found.points)
+    master = SimpleNamespace(points=found.points, weights=found.weights)
+    master.duals = rng.uniform(0.5, 1.5, n) * least / n
+    top = max(profits_of(found.points, found.weights, master.duals).values())
+    with no_local_search():
+        finish(column_generation._close_gap(found, master, top))
+    assert found.lower_bound <= least * (1 + 1e-9)
+    assert found.value == pytest.approx(least) or not found.is_certified
+
+
+def test_a_list_of_columns_that_is_cut_short_certifies_nothing(rng):
+    found = poor(rng.normal(size=(40, 2)), 3, rng)
+    master = SimpleNamespace(points=found.points, weights=found.weights, duals=np.full(40, 0.5))
+    finish(column_generation._close_gap(found, master, 20.0))
+    assert not found.is_certified
+
+
+@given(point_sets(st.integers(12, 30), st.just(2)), generators, st.booleans())
+def test_parts_bound_the_whole(X, rng, finished):
+    reference, found = poor(X, 2, rng), poor(X, 2, rng)
+    finish(repetitive.search(reference))
+    turns = unrestricted._turns if finished else lambda incumbent: iter(())
+    with no_local_search(), mock.patch.object(unrestricted, "_turns", turns):
+        unrestricted._bound_by_parts(found, rng, Deadline(None))
+    assert found.lower_bound <= reference.value * (1 + 1e-9)
+    assert (found.lower_bound > 0) == (finished and len(found.points) >= 12)
+
+
+@given(small, st.integers(2, 4), generators)
+def test_no_single_move_improves_on_hartigans_method(X, k, rng):
+    found = poor(X, k, rng)
+    found.offer(found.labels)
+    for i, target in itertools.product(range(len(found.points)), range(k)):
+        moved = np.where(np.arange(len(found.points)) == i, target, found.labels)
+        assert sse(found.points, moved, found.weights) >= found.value * (1 - 1e-9)
+
+
+def test_a_higher_hill_is_climbed_at_once():
+    X = np.array(
+        [[-1.3406475, 21.9521877, 26.52555079]] + [[-5.20364838, 8.22049552, 0.09551504]] * 2
+    )
+    search = pricing.best_column(X, np.ones(3), np.array([59.4294579, 34.46, 32.39]), 0.0, 6e-10)
+    assert len([*itertools.islice(search, 20)]) < 20

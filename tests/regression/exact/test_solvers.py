@@ -1,0 +1,119 @@
+from unittest import mock
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import generators, point_sets
+
+from eesp import ClusterwiseRegression
+from eesp._core.branch_and_bound import descend, make_tree
+from eesp._core.resources import DATA
+from eesp._core.search import Deadline
+from eesp._core.seeds import named_rng
+from eesp.regression.exact import solver, two_lines
+from eesp.regression.exact.line_pairs import enumerate_pairs
+from eesp.regression.exact.solver import solve_exactly, solve_repetitively
+from eesp.regression.exact.two_lines import distinct_units, solve_two_lines
+from eesp.regression.groups import fit_partition, stack
+from eesp.studies.datasets import regression
+from eesp.studies.designs import CLEAN, GEOMETRIES, clean_sample
+
+ARCHIVE = pd.read_csv(DATA / "published/orujov_archived_minima.csv").query("certified == 'yes'")
+
+
+def unaided(module):
+    """Alternation would often find the optimum, and so hide a search that prunes it."""
+
+    def stay(data, theta, n_kept):
+        return theta, naive.squared_residuals(data[:-1].T, data[-1], theta).min(axis=1).sum()
+
+    return mock.patch.object(module, "converge", stay)
+
+
+def as_data(points):
+    return stack(points[:, :-1], points[:, -1])
+
+
+def assert_least(data, labels, n_groups):
+    design, y = data[:-1].T, data[-1]
+    least = naive.least_criterion(design, y, n_groups)
+    assert naive.criterion(design, y, labels) == pytest.approx(least, rel=1e-8, abs=1e-12 * (y @ y))
+
+
+@given(point_sets(st.integers(3, 8), st.integers(1, 3)), st.integers(1, 3), st.integers(1, 40))
+def test_micro_solve_matches_enumeration_however_often_it_is_paused(points, n_groups, budget):
+    data = as_data(points)
+    units, tree = (
+        np.ascontiguousarray(data.T),
+        make_tree(len(points), n_groups, len(data) - 1, len(data)),
+    )
+    depth, best = 0, np.inf
+    while depth >= 0:
+        depth, best, _ = descend(units, np.ones(len(units)), tree, depth, best, budget)
+    assert_least(data, tree.best_labels, n_groups)
+
+
+@given(point_sets(st.integers(4, 8), st.integers(2, 3)), st.integers(2, 3), generators)
+def test_repetitive_search_matches_enumeration_from_a_poor_start(points, n_groups, rng):
+    data = as_data(points)
+    start = fit_partition(data, rng.integers(n_groups, size=len(points)), n_groups)
+    with unaided(solver):
+        assert_least(data, solve_repetitively(data, start, Deadline(None)).labels, n_groups)
+
+
+@given(point_sets(st.integers(5, 8), st.just(2)), generators)
+def test_two_lines_match_enumeration_from_a_poor_start(points, rng):
+    data = as_data(points)
+    with unaided(two_lines):
+        solution = solve_two_lines(data, rng.integers(2, size=len(points)), Deadline(None))
+    assert solution.complete
+    assert_least(data, solution.labels, 2)
+
+
+@given(point_sets(st.integers(15, 45), st.just(2)), generators)
+def test_boxes_match_the_cubic_enumeration(points, rng):
+    data = as_data(points)
+    least = enumerate_pairs(distinct_units(data), np.zeros((2, 3, 3)), np.inf, np.zeros((2, 2)))
+    with unaided(two_lines):
+        solution = solve_two_lines(data, rng.integers(2, size=len(points)), Deadline(None))
+    assert solution.value == pytest.approx(least, rel=1e-8, abs=1e-12)
+
+
+@given(point_sets(st.integers(4, 8), st.just(2)), st.integers(1, 3), generators)
+def test_lines_through_the_origin_match_enumeration(points, n_groups, rng):
+    data = np.ascontiguousarray(points.T)
+    if data[0].any():
+        assert_least(data, solve_exactly(data, n_groups, rng).labels, n_groups)
+
+
+@pytest.mark.parametrize(
+    ("name", "minimum", "sizes"),
+    [
+        ("Tone", 0.90288882, [68, 82]),
+        ("NO", 9.7961931, [38, 50]),
+        ("CO2", 79.19045, [10, 18]),
+        ("GNP", 196.15429411, [91, 225]),  # the archive's, from responses perturbed by 1e-7
+    ],
+)
+def test_real_minima(name, minimum, sizes):
+    fit = ClusterwiseRegression(method="exact").fit(*regression(name)[:2])
+    assert fit.status_ == "optimal"
+    assert fit.criterion_ == pytest.approx(minimum, rel=5e-8)
+    assert sorted(np.bincount(fit.labels_)) == sizes
+
+
+@pytest.mark.parametrize(("key", "minimum"), ARCHIVE[["seed_key", "criterion"]].to_numpy())
+def test_archived_minima(key, minimum):
+    sample = (GEOMETRIES | CLEAN)[key.split("|")[1]].draw(named_rng(key))
+    fit = ClusterwiseRegression(method="exact").fit(sample.X, sample.y)
+    assert fit.criterion_ == pytest.approx(minimum, rel=1e-12)
+
+
+def test_an_unfinished_search_claims_only_a_bound():
+    sample = clean_sample("K4-par", 0)
+    solution = solve_exactly(sample.data, 4, np.random.default_rng(0), time_limit=0)
+    assert not solution.complete
+    assert 0 <= solution.lower_bound < solution.value
