@@ -13,15 +13,16 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 KMEANS, EXACT = "kmeans/test_unrestricted.py", "regression/exact/test_solvers.py"
+BRANCHING = "_core/test_branch_and_bound.py"
 RECURRENCE = "scaffold/test_recurrence.py"
 # For each module: its tests, and pairs of right and wrong code.
 FAULTS = {
     "_core/branch_and_bound.py": (
-        f"{EXACT} -k 'micro or repetitive'",
+        f"{BRANCHING} {EXACT} -k 'suffix or micro'",
         [
             (
                 "suffixes[depth + 1] >= cutoff",
-                "suffixes[depth] + suffixes[depth + 1] * 1.1 >= cutoff",
+                "suffixes[depth + 1] * 1.1 >= cutoff",
             ),
             ("latest[depth, k - 1] > 0", "latest[depth, k - 1] > 1"),
             ("cutoff = best * (1.0 -", "cutoff = best * (0.9 -"),
@@ -29,14 +30,14 @@ FAULTS = {
         ],
     ),
     "_core/least_squares.py": (
-        f"{EXACT} -k micro",
+        BRANCHING,
         [("(1.0 + weight * leverage)", "(1.0 + 0.9 * weight * leverage)")],
     ),
     "_core/segmentation.py": (
         "_core/test_segmentation.py",
         [
             ("(ahead[-1, -1] + slack)", "(ahead[-1, -1] + 0 * slack)"),
-            ("np.minimum(lasts + 1, m)", "np.minimum(lasts, m)"),
+            ("np.minimum(lasts + 1, m)", "np.minimum(firsts + 1, m)"),
             ("starts[j - step] if", "starts[j - step] + 1 if"),
             ("starts[j + step] if", "max(starts[j + step] - 1, earliest) if"),
         ],
@@ -92,11 +93,11 @@ FAULTS = {
         ],
     ),
     "kmeans/restricted.py": (
-        "kmeans/test_estimator.py -k scaffold",
+        "kmeans/test_estimator.py -k any_graph",
         [("free if graphs.admits(graph, free.labels) else None", "free")],
     ),
     "regression/exact/two_lines.py": (
-        f"{EXACT} -k 'two_lines or boxes'",
+        f"{EXACT} -k 'two_lines or box or undecided'",
         [
             ("square / (1 + count * leverage)", "square"),
             ("abs(side) < u_reach + v_reach", "abs(side) < u_reach"),

@@ -221,12 +221,9 @@ def _doubled(array: np.ndarray) -> np.ndarray:
     return np.concatenate([array, np.empty_like(array)])
 
 
-def search(incumbent: Incumbent) -> Iterator[None]:
-    """Pauses after each slice of work, and ends when the incumbent is certified."""
-    points, K = incumbent.points, incumbent.n_clusters
-    cells, children = _cells(points, incumbent.weights)
+def _first_stack(points: Floats, K: int) -> _Stack:
     (n, d), rows = points.shape, 64
-    stack = _Stack(
+    return _Stack(
         np.tile(points.min(axis=0), (rows, K, 1)),
         np.tile(points.max(axis=0), (rows, K, 1)),
         np.zeros((rows, K, _MEAN + d)),
@@ -237,6 +234,13 @@ def search(incumbent: Incumbent) -> Iterator[None]:
         np.zeros(K),
         np.zeros(128, np.int64),
     )
+
+
+def search(incumbent: Incumbent) -> Iterator[None]:
+    """Pauses after each slice of work, and ends when the incumbent is certified."""
+    points, K = incumbent.points, incumbent.n_clusters
+    cells, children = _cells(points, incumbent.weights)
+    stack = _first_stack(points, K)
     top = 0
     while True:
         top, outcome = _advance(cells, children, stack, top, incumbent.cutoff)

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import naive
 import numpy as np
 import pandas as pd
@@ -10,7 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from strategies import graph_problems, point_sets
 
 from eesp import ExactKMeans
-from eesp.scaffold import graphs
+from eesp.kmeans import restricted
+from eesp.scaffold import graphs, recurrence
 from eesp.studies.datasets import ruspini, uci
 
 
@@ -67,6 +70,13 @@ def test_any_graph_finished_or_not(problem, k):
     assume(feasible and len(np.unique(X, axis=0)) >= k)
     least = min(naive.total_sse(X, partition) for partition in feasible)
     assert ExactKMeans(k, scaffold=adjacency).fit(X).inertia_ == pytest.approx(least, 1e-9, 1e-12)
+    with (
+        mock.patch.object(restricted, "_NODES_BEFORE_DETOUR", 1),
+        mock.patch.object(recurrence, "_WORK_PER_CALL", 0),
+    ):
+        assert ExactKMeans(k, scaffold=adjacency).fit(X).inertia_ == pytest.approx(
+            least, 1e-9, 1e-12
+        )
     stopped = ExactKMeans(k, scaffold=adjacency, max_nodes=1).fit(X)
     assert stopped.status_ == "incomplete"
     assert naive.blocks_of(stopped.labels_) in [sorted(partition) for partition in feasible]

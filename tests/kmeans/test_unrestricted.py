@@ -129,8 +129,9 @@ def test_pricing_matches_enumeration(X, rng):
     for known in (0.0, 0.999 * top):
         found = finish(pricing.best_column(X, weights, duals, known, 1e-11 * top))[0]
         assert found == pytest.approx(top)
-    listed = finish(pricing.enumerate_columns(X, weights, duals, 0.8 * top))
-    assert listed is None or set(listed) == {key for key, p in profits.items() if p > 0.8 * top}
+    for least in (0.1 * top, 0.8 * top):
+        listed = finish(pricing.enumerate_columns(X, weights, duals, least))
+        assert listed is None or set(listed) == {key for key, p in profits.items() if p > least}
 
 
 @given(point_sets(st.integers(5, 8), st.just(2)), st.integers(2, 3), generators)
@@ -180,3 +181,36 @@ def test_a_higher_hill_is_climbed_at_once():
     )
     search = pricing.best_column(X, np.ones(3), np.array([59.4294579, 34.46, 32.39]), 0.0, 6e-10)
     assert len([*itertools.islice(search, 20)]) < 20
+
+
+@given(small, st.integers(2, 3), generators)
+def test_column_generation_by_exact_pricing_alone(X, k, rng):
+    found = poor(X, k, rng)
+    with no_local_search(), mock.patch.object(column_generation, "_MOST_STARTS", 0):
+        finish(column_generation.search(found))
+    assert_sound(found, naive.least_sse(X, k))
+
+
+@given(generators, st.sampled_from([0.1, 0.5, 2.0, 6.0]))
+def test_the_spatial_bound_is_below_the_cost_of_any_centres_in_the_boxes(rng, width):
+    points = rng.normal(size=(200, 1)) ** 3
+    cells, children = spatial._cells(points, np.ones(200))
+    stack = spatial._first_stack(points, 2)
+    stack.lows[0] = np.sort(rng.normal(0, 4, (2, 1)), axis=0)
+    stack.highs[0] = stack.lows[0] + width
+    grid = np.linspace(stack.lows[0], stack.highs[0], 30)
+    squares = (points[:, None] - grid[..., 0]) ** 2
+    least = np.minimum(squares[:, :, None, 0], squares[:, None, :, 1]).sum(axis=0).min()
+    assert spatial._advance(cells, children, stack, 0, least * (1 + 1e-8))[1] == spatial._IMPROVED
+
+
+@given(small, st.sampled_from([0.05, 1.0, 20.0]), generators)
+def test_a_penalty_chooses_k_without_good_starts(X, penalty, rng):
+    least = min(naive.least_sse(X, k) + penalty * k for k in range(1, len(X) + 1))
+
+    def start(incumbent, rng, deadline):
+        incumbent.offer(np.arange(len(incumbent.points)) % incumbent.n_clusters)
+
+    with no_local_search(), mock.patch.object(unrestricted, "_start", start):
+        found = unrestricted.solve_penalised(X, np.ones(len(X)), penalty, rng, Deadline(None))
+    assert found.complete and found.value == pytest.approx(least)

@@ -48,10 +48,11 @@ def test_penalised(problem, penalty, options):
     )
 
 
-@given(problems, options)
-def test_collapsed_posterior(problem, options):
-    (X, adjacency), alpha = problem, 0.7
-    base = np.full(X.shape[1], 0.3), 0.2, 4.5, np.eye(X.shape[1]) + 0.4
+@given(problems, options, st.sampled_from([1.0, 1e-3]))
+def test_collapsed_posterior(problem, options, unit):
+    """In small units densities exceed one, and a block gets cheaper as it grows."""
+    X, adjacency, alpha = unit * problem[0], problem[1], 0.7
+    base = np.full(X.shape[1], 0.3 * unit), 0.2, 4.5, unit**2 * (np.eye(X.shape[1]) + 0.4)
     cost = collapsed_score(X, NormalInverseWishart(*base), alpha)
     found = recurrence.solve(cost, graphs.build(X, adjacency), **options)
 

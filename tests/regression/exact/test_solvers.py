@@ -1,3 +1,4 @@
+import itertools
 from unittest import mock
 
 import naive
@@ -10,6 +11,7 @@ from strategies import generators, point_sets
 
 from eesp import ClusterwiseRegression
 from eesp._core.branch_and_bound import descend, make_tree
+from eesp._core.least_squares import add_unit
 from eesp._core.resources import DATA
 from eesp._core.search import Deadline
 from eesp._core.seeds import named_rng
@@ -117,3 +119,24 @@ def test_an_unfinished_search_claims_only_a_bound():
     solution = solve_exactly(sample.data, 4, np.random.default_rng(0), time_limit=0)
     assert not solution.complete
     assert 0 <= solution.lower_bound < solution.value
+
+
+@given(generators)
+def test_undecided_units_cost_at_least_their_bound(rng):
+    units = np.column_stack([np.ones(11), rng.normal(size=(11, 2))])
+    factors, design, y = np.zeros((2, 3, 3)), units[:, :2], units[:, 2]
+    for i in range(8):
+        add_unit(factors[i % 2], units, i, np.empty(3))
+    choices = (np.append(np.arange(8) % 2, rest) for rest in itertools.product((0, 1), repeat=3))
+    least = min(naive.criterion(design, y, labels) for labels in choices)
+    lower, upper = two_lines._bracket(units[8:], factors, np.empty((2, 2)))
+    assert lower <= least * (1 + 1e-9) and least <= upper * (1 + 1e-9)
+
+
+@given(st.integers(0, 9), st.integers(1, 9))
+def test_the_halves_of_a_box_hold_every_split(first, count):
+    shapes = (2, 2), (2, 2), (2, 2, 3, 3), 2
+    boxes = two_lines.Boxes(np.array([[0, first, first + count, 0, 0]] * 2), *map(np.zeros, shapes))
+    two_lines._halve(boxes, 0, 2)
+    splits = [split for low, high in boxes.ranges[:, 1:3] for split in range(low, high + 1)]
+    assert splits == [*range(first, first + count + 1)]
