@@ -5,6 +5,7 @@ import itertools
 import math
 
 import numpy as np
+from scipy import special, stats
 
 
 def partitions(items):
@@ -228,3 +229,37 @@ def algorithm_2(design, y, draw, n_replicates, n_stages, sharpness):
     theta, _ = alternate(design, y, theta, (~flagged).sum())
     theta = refit(design, y, plug_in(theta), ~flags(design, y, theta), theta)
     return theta, flags(design, y, theta), shares
+
+
+def default_densities(design, y, model):
+    """Of each row, were its subject in each group; and the groups' logits. No rounding."""
+    variant, reference, parts = model.variant, model.reference, model.parts
+    noise = np.hypot(0.1, design @ parts.growth[:-1])[:, None] if variant.growing_noise else 1.0
+    errors = stats.t(4) if variant.t_errors else stats.norm
+    scales = np.exp(parts.lines[:, -1]) * noise
+    groups = errors.pdf((y[:, None] - design @ parts.lines[:, :-1].T) / scales) / scales
+    logits = design @ parts.logits[:, :-1].T
+    if variant.outliers == 0:
+        return groups, logits
+    trend, median = reference.centres @ design.T
+    background = stats.cauchy.pdf(y, trend, reference.spread)
+    if variant.flat_background:
+        flat = stats.uniform.pdf(y, median - reference.reach, 2 * reference.reach)
+        background = 0.01 * background + 0.99 * flat
+    centre, shift = trend if variant.outliers == 2 else median, parts.bands[0]
+    bands = sum(stats.norm.pdf(y, centre + s, np.exp(parts.bands[1])) for s in (shift, -shift)) / 2
+    kinds = design @ parts.outlier_logits[: 2 + (variant.outliers > 1), :-1].T
+    shares = special.softmax(kinds, axis=1)
+    outlying = shares[:, 1] * background + (shares[:, 2] * bands if variant.outliers > 1 else 0)
+    return shares[:, :1] * groups + outlying[:, None], logits
+
+
+def default_log_likelihood(design, y, model, masses, subjects):
+    densities, logits = default_densities(design, y, model)
+    total = 0.0
+    for rows in blocks_of(subjects):
+        mass, log_shares = masses[rows].mean(), special.log_softmax(logits[rows].mean(axis=0))
+        total += mass * special.logsumexp(
+            log_shares + masses[rows] / mass @ np.log(densities[rows])
+        )
+    return total

@@ -20,6 +20,7 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 # For a constant argument, numba compiles another copy of the callee, unless it is wrapped in this.
 variable = cast(Callable[[int], int], np.int64)
+_INLINED = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def cache_folder() -> Path:
@@ -73,7 +74,12 @@ def inlined(function: Function) -> Function:
 
     It has no entry from Python, which spares a third of its compilation: never call it from there.
     """
-    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return _compile(function, **_INLINED)
+
+
+def fused(function: Function) -> Function:
+    """An `inlined` kernel whose products and sums may be rounded once, together."""
+    return _compile(function, **_INLINED, fastmath={"contract"})
 
 
 def vectorised(function: Function) -> Function:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from eesp._core.jit import Floats
+from eesp._core.jit import Floats, Ints
 
 # Squares of anything larger overflow.
 LARGEST_VALUE = 1e150
@@ -31,17 +31,31 @@ def require_finite(X: Floats, names: Sequence[str]) -> None:
     )
 
 
+def checked_array(X: Any, name: str, **options: Any) -> Floats:
+    """As floats, which may not be finite. Whatever lies under a mask is no data."""
+    if np.ma.is_masked(X):
+        row = np.argwhere(np.atleast_1d(np.ma.getmaskarray(X)))[0, 0]
+        raise ValueError(f"{name} is masked in row {row} (counting from 0). Drop such rows first.")
+    return check_array(X, dtype=np.float64, ensure_all_finite=False, input_name=name, **options)
+
+
+def check_columns(estimator: Any, X: Any, reset: bool) -> None:
+    """With ``reset``, record the columns of ``X``; without, compare them."""
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
 def checked_matrix(estimator: Any, X: Any, reset: bool = False) -> Floats:
-    """``X`` as finite floats. With ``reset`` its columns are recorded; without, compared."""
-    X = validate_data(estimator, X, dtype=np.float64, ensure_all_finite=False, reset=reset)
-    require_finite(X, column_names(estimator))
-    return X
+    """``X`` as finite floats, with the columns that the estimator knows."""
+    array = checked_array(X, "X", estimator=estimator)
+    check_columns(estimator, X, reset)
+    require_finite(array, column_names(estimator))
+    return array
 
 
 def checked_response(y: Any, n: int, name: str = "y") -> Floats:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name="y")
+    y = checked_array(y, "y", ensure_2d=False)
     y = y if y.ndim == 1 else column_or_1d(y, warn=True)
     if len(y) != n:
         raise ValueError(f"X has {n} rows and y has {len(y)}.")
@@ -85,7 +99,8 @@ def checked_weights(weights: Any, n: int) -> Floats | None:
     """Sample weights as an array; ``None`` if they are all 1."""
     if weights is None:
         return None
-    array = np.full(n, weights, float) if np.isscalar(weights) else np.asarray(weights, float)
+    weights = np.full(n, weights, float) if np.isscalar(weights) else weights
+    array = checked_array(weights, "sample_weight", ensure_2d=False, ensure_min_samples=0)
     if array.shape != (n,):
         raise ValueError(f"sample_weight has shape {array.shape}; expected {(n,)}.")
     if not (np.isfinite(array) & (array >= 0)).all():
@@ -106,3 +121,15 @@ def generator(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     return np.random.default_rng(random_state)
+
+
+def checked_subjects(groups: Any, n: int) -> Ints:
+    """A number for each row's subject, from names of any type."""
+    import pandas as pd
+
+    if np.shape(groups) != (n,):
+        raise ValueError(f"groups has shape {np.shape(groups)}; expected {(n,)}.")
+    subjects = pd.factorize(pd.Series(groups))[0].astype(np.int64)
+    if subjects.min() < 0:
+        raise ValueError(f"groups has no value in row {subjects.argmin()} (counting from 0).")
+    return subjects

@@ -36,12 +36,12 @@ class _Job:
             self._weights = self.columns.get(j := table.index(options["weights"]), factor=False)
             self.columns.leave_out_missing(j, self._weights)
 
-    def fit(self, estimator: Any, *data: Any) -> None:
+    def fit(self, estimator: Any, *data: Any, **more: Any) -> None:
         weights = None if self._weights is None else self._weights[self.columns.used]
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                estimator.fit(*data, sample_weight=weights)
+                estimator.fit(*data, sample_weight=weights, **more)
             except ValueError as error:  # a column taken for a factor is the usual cause
                 factors = self.columns.factors if len(data) > 1 else []
                 raise ValueError(" ".join([str(error), *factors])) from None
@@ -79,19 +79,23 @@ class _Job:
 def regress(formula: str, k: int | str, method: str, **options: Any) -> None:
     from eesp.files.formula import design
     from eesp.regression.estimator import MAX_COVARIATES, ClusterwiseRegression
+    from eesp.regression.methods import SWITCHES
     from eesp.regression.summary import as_record
 
     job = _Job(formula, **options)
-    X, y, intercept, variable = design(formula, job.columns, MAX_COVARIATES)
-    fit = ClusterwiseRegression(k, method=method.lower(), fit_intercept=intercept, **job.shared)
-    job.fit(fit, X, y)
+    X, y, intercept, subjects, variable = design(formula, job.columns, MAX_COVARIATES)
+    settings = {name: options[name] for name in ("outliers", *SWITCHES)} | job.shared
+    fit = ClusterwiseRegression(k, method=method.lower(), fit_intercept=intercept, **settings)
+    job.fit(fit, X, y, groups=subjects)
 
     def rows() -> dict[str, np.ndarray]:
-        membership = fit.membership(X, y)[np.arange(len(y)), fit.labels_]
-        return {"group": fit.labels_, "membership": membership, "outlier": fit.outliers_}
+        membership = fit.membership(X, y, subjects)[np.arange(len(y)), fit.labels_]
+        results = {"group": fit.labels_, "membership": membership, "outlier": fit.outliers_}
+        more = {"outlier_probability": fit.outlier_probability_}
+        return results | more if options["outlier_probability"] else results
 
     def plot() -> Any:
-        return fit.plot(X, y, against=variable if X.shape[1] > 1 else None)
+        return fit.plot(X, y, against=variable if X.shape[1] > 1 else None, groups=subjects)
 
     job.finish(fit.summary, lambda: as_record(fit), rows, plot)
 

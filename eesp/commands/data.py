@@ -63,6 +63,11 @@ def _common(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _switch(name: str, *words: str) -> Any:
+    choices = click.Choice(["auto", *words], case_sensitive=False)
+    return click.option(f"--{name}", type=choices, default="auto", help="auto chooses by BIC.")
+
+
 def _group_count(context: click.Context, parameter: click.Parameter, text: str) -> int | str:
     if not (text.isdecimal() or text.lower() == "auto"):
         raise click.BadParameter(f"{text!r} is neither a whole number nor 'auto'.")
@@ -86,12 +91,18 @@ def _group_count(context: click.Context, parameter: click.Parameter, text: str) 
     show_default=True,
     help="Or exact, adaptive, vote, mean, median, select, alternation, em, trimmed.",
 )
+@click.option("--outliers/--no-outliers", default=True, help="Whether the model has outliers.")
+@click.option("--outlier-probability", is_flag=True, help="Add it to the rows of --out.")
+@_switch("scales", "equal", "own")
+@_switch("mixing", "constant", "covariates")
+@_switch("errors", "normal", "t")
+@_switch("noise", "constant", "growing")
 @_common
 def fit(**options: Any) -> None:
     """Find groups of rows that follow different regressions.
 
     FILE is CSV, TSV or Excel, or - for standard input. FORMULA is like "y ~ x" or
-    "log(unit price) ~ weight + C(region)".
+    "log(unit price) ~ weight + C(region)". For repeated measures, "y ~ x | id".
     """
     from eesp.commands import analyses
 

@@ -38,6 +38,7 @@ class Problem(NamedTuple):
     X: pd.DataFrame
     y: pd.Series
     intercept: bool
+    subjects: np.ndarray | None  # from "| id"
     only_variable: pd.Series | None  # if every covariate is a function of one numeric column
 
 
@@ -72,7 +73,10 @@ def _with_stand_ins(formula: str, table: Table) -> str:
     left, right = text.replace("^", "**").split("~")
     if re.search(r"_v\d+_\s*\*\*", re.sub(r"\w+\((?:[^()]|\([^()]*\))*\)", "", right)):
         raise ValueError("In a formula, write a power as I(x^2).")
-    others = [f"_v{j}_" for j, name in enumerate(table.names) if name and f"_v{j}_" not in left]
+    spoken_for = left + right.partition("|")[2]
+    others = [
+        f"_v{j}_" for j, name in enumerate(table.names) if name and f"_v{j}_" not in spoken_for
+    ]
     right = re.sub(r"(?<![\w.])\.(?![\w.])", f"({' + '.join(others) or 1})", right)
     return f"{left if _STAND_IN.fullmatch(left.strip()) else f'I({left})'} ~ {right}"
 
@@ -105,6 +109,12 @@ def design(formula: str, columns: Columns, most_covariates: int) -> Problem:
     """Rows that cannot be used are left out, and recorded in ``columns``."""
     table, values = columns.table, {}
     text = _with_stand_ins(formula, table)
+    text, bar, subject = (part.strip() for part in re.split(r"(\|(?![^(]*\))|$)", text, maxsplit=1))
+    if bar and not _STAND_IN.fullmatch(subject):
+        raise ValueError('After the bar comes the one column that names subjects: "y ~ x | id".')
+    if bar:
+        subjects = columns.get(j := int(subject[2:-1]), True)
+        columns.leave_out_missing(j, subjects)
     left, right = text.split("~")
     for j in sorted({int(j) for j in _STAND_IN.findall(text)}):
         factor = False if f"_v{j}_" in left else bool(re.search(rf"C\(\s*_v{j}_", right)) or None
@@ -137,4 +147,5 @@ def design(formula: str, columns: Columns, most_covariates: int) -> Problem:
     only, *more = set(_STAND_IN.findall(right))
     variable = frame[f"_v{only}_"][kept].rename(table.names[int(only)])
     alone = not more and variable.dtype == float
-    return Problem(covariates, both.iloc[kept, 0], intercept, variable if alone else None)
+    codes = pd.Categorical(subjects).codes[columns.used] if bar else None
+    return Problem(covariates, both.iloc[kept, 0], intercept, codes, variable if alone else None)

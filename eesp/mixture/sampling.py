@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 from numpy.random import Generator
-from sklearn.utils import check_array
 
 from eesp._core import validation
 from eesp._core.geometry import nearest_centres
@@ -141,9 +140,7 @@ def sample_partitions(
     ([30, 30], True)
     """
     columns = getattr(X, "columns", None)
-    X = check_array(
-        X, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=2, input_name="X"
-    )
+    X = validation.checked_array(X, "X", ensure_min_samples=2)
     (n, d), prior, base = X.shape, prior or DirichletProcess(), base or NormalInverseWishart()
     names = [f"x{j}" for j in range(d)] if columns is None else [str(name) for name in columns]
     validation.require_size(X.shape, MAX_ROWS, MAX_COLUMNS)

@@ -1,26 +1,34 @@
 """Every method by name, with the settings that a user leaves open filled in."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from eesp._core.jit import Floats
-from eesp._core.search import Solution
+from eesp._core.search import Deadline, Solution
 from eesp.regression.adaptive import conclude, run_stages
 from eesp.regression.alternation import multistart
-from eesp.regression.em import em_em
+from eesp.regression.em import fit_mixture
 from eesp.regression.ensemble import RULES, ensemble, polish
 from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import Fit, fit_partition
-from eesp.regression.model import Model, describe
+from eesp.regression.likelihood.density import NO_OUTLIERS, Rows
+from eesp.regression.likelihood.fitting import Default, fit_default
+from eesp.regression.likelihood.model import Model, describe
 from eesp.regression.replicates import Replicates, is_affordable
-from eesp.regression.robust.fitting import fit_robustly
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 
 # These minimise a sum of squares, so a weight is a factor on a row.
 LEAST_SQUARES = (*RULES, "alternation", "exact")
 METHODS = ("auto", "adaptive", "em", "trimmed", "trimmed-select", *LEAST_SQUARES)
+# The default's switches: the part of its variant that each sets, and the words for off and on.
+SWITCHES = {
+    "scales": ("own_scales", ("equal", "own")),
+    "mixing": ("groups_by_x", ("constant", "covariates")),
+    "errors": ("t_errors", ("normal", "t")),
+    "noise": ("growing_noise", ("constant", "growing")),
+}
 _STARTS = {"alternation": 100, "em": 10, "trimmed": 200, "local": 5}
 
 
@@ -28,6 +36,12 @@ class Settings(NamedTuple):
     """The estimator's parameters that the methods read, under the same names."""
 
     method: str
+    fit_intercept: bool
+    outliers: bool
+    scales: str
+    mixing: str
+    errors: str
+    noise: str
     subsample_size: int | None
     n_replicates: int
     n_pilots: int
@@ -59,8 +73,6 @@ def _run_heuristic(data: Floats, n_groups: int, settings: Settings, rng: Generat
         starts = settings.n_starts or _STARTS[method]
         if method == "alternation":
             return multistart(data, n_groups, starts, rng)
-        if method == "em":
-            return em_em(data, n_groups, rng, starts)
         cycles = 2 if settings.reweight else 0
         return trimmed_alternation(data, n_groups, settings.trim, starts, rng, cycles)
     replicates = _replicates(data, n_groups, settings, rng)
@@ -73,27 +85,50 @@ def _run_heuristic(data: Floats, n_groups: int, settings: Settings, rng: Generat
     return conclude(replicates, stages, settings.sharpness)
 
 
-def fit_model(
-    data: Floats, weights: Floats | None, n_groups: int | None, settings: Settings, rng: Generator
-) -> tuple[Fit, Model, Solution | None]:
-    """A method's fit, its model for new rows, and what it proved, if anything.
+class Outcome(NamedTuple):
+    """What any method leaves. The likelihood methods label rows by their model alone."""
 
-    ``weights`` have mean 1. Only the default method can do without ``n_groups``.
-    """
-    if settings.method == "auto":
-        model = fit_robustly(data, weights, n_groups, rng)
-        return model.classify(data), model, None
+    model: Model
+    partition: Fit | None = None
+    solution: Solution | None = None
+    default: Default | None = None
+
+
+def fixed_variant(settings: Settings) -> dict[str, Any]:
+    """The parts of the default's variant that the user has chosen."""
+    choices = ((part, getattr(settings, name), values) for name, (part, values) in SWITCHES.items())
+    fixed = {part: choice == values[1] for part, choice, values in choices if choice != "auto"}
+    return fixed | ({} if settings.outliers else {"outliers": NO_OUTLIERS})
+
+
+def fit_model(
+    rows: Rows, n_groups: int | None, settings: Settings, rng: Generator, verbose: bool = False
+) -> Outcome:
+    """The rows' masses have mean 1. Only the default method can do without ``n_groups``."""
+    method, has_intercept = settings.method, bool(settings.fit_intercept)
+    if method == "auto":
+        fixed, clock = fixed_variant(settings), Deadline(None, verbose)
+        default = fit_default(rows, n_groups, has_intercept, fixed, rng, clock)
+        return Outcome(default.model, default=default)
     if n_groups is None:
         raise ValueError("Only method='auto' can choose n_clusters.")
-    if weights is not None and settings.method not in LEAST_SQUARES:
+    if fixed_variant(settings):
+        raise ValueError(f"Only method='auto' takes outliers, {', '.join(SWITCHES)}.")
+    if method == "em":
+        n_starts = settings.n_starts or _STARTS[method]
+        return Outcome(fit_mixture(rows, n_groups, has_intercept, rng, n_starts))
+    if len(rows.subjects):
+        raise ValueError(f"method={method!r} takes no groups of rows. These do: auto, em.")
+    is_weighted = bool(np.ptp(rows.masses))
+    if is_weighted and method not in LEAST_SQUARES:
         raise ValueError(
-            f"method={settings.method!r} takes no sample weights. These do: "
-            f"{', '.join(('auto', *LEAST_SQUARES))}."
+            f"method={method!r} takes no sample weights. These do: "
+            f"{', '.join(('auto', 'em', *LEAST_SQUARES))}."
         )
-    weighted, solution = data if weights is None else data * np.sqrt(weights), None
-    if settings.method == "exact":
+    weighted, solution = rows.data * np.sqrt(rows.masses) if is_weighted else rows.data, None
+    if method == "exact":
         solution = solve_exactly(weighted, n_groups, rng, settings.time_limit)
         fit = fit_partition(weighted, solution.labels, n_groups)
     else:
         fit = _run_heuristic(weighted, n_groups, settings, rng)
-    return fit, describe(data, weights, fit), solution
+    return Outcome(describe(rows, fit, has_intercept), fit, solution)

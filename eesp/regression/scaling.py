@@ -1,5 +1,6 @@
 """Standard coordinates, in which no method can see the units or the origin of a column."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,15 @@ _ROUNDING = 1e-30
 
 
 @kernel
-def _factors(data: Floats, labels: Ints, roots: Floats, n_groups: int) -> Floats:
+def _factors(data: Floats, labels: Ints, weights: Floats, n_groups: int) -> Floats:
     scratch, factors = make_scratch(data), np.zeros((n_groups, len(data), len(data)))
+    roots = scratch.roots
     for k in range(n_groups):
         for i in range(len(labels)):
-            scratch.roots[i] = roots[i] if labels[i] == k else 0.0
-        add_rows(factors[k], data, scratch.roots, scratch.block, scratch.row)
+            roots[i] = 1.0 if labels[i] == k else 0.0
+        for i in range(len(weights)):
+            roots[i] *= math.sqrt(weights[i])
+        add_rows(factors[k], data, roots, scratch.block, scratch.row)
     return factors
 
 
@@ -28,8 +32,7 @@ def group_factors(
     data: Floats, labels: Ints, n_groups: int, weights: Floats | None = None
 ) -> tuple[float, Flags]:
     """A partition's criterion and, for each group, the columns that add to those before them."""
-    roots = np.ones(len(labels)) if weights is None else np.sqrt(weights)
-    factors = _factors(data, labels, roots, n_groups)
+    factors = _factors(data, labels, np.empty(0) if weights is None else weights, n_groups)
     pivots = np.einsum("kjj->kj", factors)
     squares = pivots + np.einsum("kj,kjl->kl", pivots, np.triu(factors, 1) ** 2)
     return float(pivots[:, -1].sum()), (pivots > _REDUNDANT * squares)[:, :-1]

@@ -83,7 +83,7 @@ def test_prediction_and_membership():
     fit = pickle.loads(pickle.dumps(ClusterwiseRegression().fit(X, y)))
     lines, membership = X @ fit.coef_.T + fit.intercept_, fit.membership(X, y)
     assert np.allclose(fit.predict_groups(X), lines)
-    assert np.allclose(fit.predict(X), lines @ fit.weights_, atol=0.1)
+    assert np.allclose(fit.predict(X), lines @ fit.weights_)
     assert np.allclose(fit.predict(X, y), lines[np.arange(300), fit.labels_])
     assert np.allclose(membership.sum(axis=1), 1)
     assert np.array_equal(membership.argmax(axis=1), fit.labels_)

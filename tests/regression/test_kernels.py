@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import generators, point_sets
 
-from eesp.regression import adaptive, em, ensemble, trimming
+from eesp.regression import adaptive, ensemble, trimming
 from eesp.regression.alternation import converge, kth_smallest
 from eesp.regression.groups import criterion, nearest, stack
+from eesp.regression.likelihood.model import as_rows, plain
 from eesp.regression.replicates import Replicates, align
 
 
@@ -64,10 +65,14 @@ def test_alternation_and_concentration(problem, share):
 @given(problems(), generators)
 def test_em_step(problem, rng):
     data, design, y, theta = problem
-    memberships = np.ascontiguousarray(rng.dirichlet(np.ones(len(theta)), len(y)).T)
-    expected, updated = naive.em_step(design, y, memberships)
-    assert em._iterate(data, memberships, 0.0, 1)[0] == pytest.approx(expected)
-    assert np.allclose(memberships, updated)
+    K, rows = len(theta), as_rows(data)
+    labels = rng.permutation(np.arange(len(y)) % K)
+    memberships = np.eye(K)[labels].T
+    for n_steps in range(3):
+        expected, memberships = naive.em_step(design, y, memberships)
+        model = plain(K, data, True, 0.0).improved(rows, n_steps, -1.0, labels)
+        assert model.log_likelihood == pytest.approx(expected)
+        assert np.allclose(model.memberships(rows).T, memberships, atol=1e-6)
 
 
 @given(problems(), generators)
