@@ -317,3 +317,23 @@ def test_columns_that_are_not_quite_numbers(lines, saved, form, message):
     assert message in refusal(
         "fit", saved(lines.assign(x=lines["x"].map(form)).to_csv(index=False)), "y ~ x"
     )
+
+
+def test_repeated_measures_and_switches(saved, rng, tmp_path):
+    subject, x = np.arange(600) % 40, rng.normal(size=600)
+    rows = pd.DataFrame({"Patient ID": subject, "x": x, "y": x + 2 * (subject % 2)})
+    file = saved(rows.assign(y=rows["y"] + rng.normal(size=600)).to_csv(index=False))
+    options = (
+        "--no-outliers",
+        "--scales",
+        "Own",
+        "--outlier-probability",
+        "--out",
+        tmp_path / "o.csv",
+    )
+    record = fitted(file, "y ~ . | patient id", *options)
+    assert [*record["groups"][0]["coef"]] == ["x"] and record["stable"]
+    assert (record["model"]["scales"], record["model"]["outliers"]) == ("own", "none")
+    written = pd.read_csv(tmp_path / "o.csv")
+    assert written["group"].tolist() == [*subject % 2] and not written["outlier_probability"].any()
+    assert "After the bar" in refusal("fit", file, "y ~ x | patient id + x")

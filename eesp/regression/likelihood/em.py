@@ -333,7 +333,7 @@ def iterate(
             steps[-2, j] = 0.0
         _move(array, steps, 1.0, array)
     _move(array, array, 0.0, trial)
-    likelihood, log_prior, length = -np.inf, 0.0, 1.0
+    likelihood, log_prior, length, stalled = -np.inf, 0.0, 1.0, np.nan
     for step in range(n_steps + 1):
         new = _em_step(rows, trial, variant, reference, prior, labels[:0], work, sums, steps)
         gain = new[0] + new[1] - likelihood - log_prior
@@ -344,10 +344,16 @@ def iterate(
             for k in range(len(groups)):
                 groups[k, 0], groups[k, 1] = sums.totals[k, _SIZE], sums.totals[k, _SQUARES]
             done = gain < tolerance and length == 1.0
-            length = 1.0 if gain < tolerance or step == 0 else length * prior.lengthening
+            length = (
+                1.0
+                if gain < tolerance or step == 0 or length == 0.0
+                else length * prior.lengthening
+            )
         else:
             length = 1.0 if length > 1.0 else length / 2
-            done = length < _SHORTEST_STEP or -gain < tolerance / 100
+            done = -gain < tolerance / 100 or (length < _SHORTEST_STEP and likelihood == stalled)
+            if length < _SHORTEST_STEP:  # the prior's pull lags by a step, so take its bearing anew
+                length, stalled = 0.0, likelihood
         if done:
             return likelihood, log_prior, step, True, groups
         _move(array, direction, length, trial)
