@@ -336,7 +336,7 @@ def iterate(
     likelihood, log_prior, length, stalled = -np.inf, 0.0, 1.0, np.nan
     for step in range(n_steps + 1):
         new = _em_step(rows, trial, variant, reference, prior, labels[:0], work, sums, steps)
-        gain = new[0] + new[1] - likelihood - log_prior
+        gain = (new[0] - likelihood) + (new[1] - log_prior)
         if gain >= 0.0:
             likelihood, log_prior = new
             _move(trial, steps, 0.0, array)
