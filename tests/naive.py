@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from fractions import Fraction
 
 import numpy as np
 from scipy import special, stats
@@ -263,3 +264,35 @@ def default_log_likelihood(design, y, model, masses, subjects):
             log_shares + masses[rows] / mass @ np.log(densities[rows])
         )
     return total
+
+
+def rational_rss(design, responses, weights):
+    """By Gram-Schmidt on fractions, which cannot round."""
+
+    def dot(a, b):
+        return sum(w * p * q for w, p, q in zip(weights, a, b, strict=True))
+
+    def rest(column, basis):
+        for other in basis:
+            share = dot(column, other) / dot(other, other)
+            column = [p - share * q for p, q in zip(column, other, strict=True)]
+        return column
+
+    basis = []
+    for column in design:
+        column = rest(column, basis)
+        basis += [column] if any(column) else []
+    return sum(dot(residuals := rest(column, basis), residuals) for column in responses)
+
+
+def rational_costs(design, responses, weights):
+    """The exact cost of a partition, as a function. A k-means cluster has a design of ones."""
+
+    @functools.cache
+    def block_cost(block):
+        def exact(array):
+            return [[*map(Fraction, column)] for column in array[list(block)].T.tolist()]
+
+        return rational_rss(exact(design), exact(responses), exact(weights[:, None])[0])
+
+    return lambda partition: sum(block_cost(tuple(sorted(block))) for block in partition)

@@ -7,14 +7,17 @@ those before it keeps a zero pivot, which makes rank-deficient groups exact. The
 responses, ``width`` columns in all: a k-means cluster regresses its points on a constant.
 """
 
+import math
+
 import numpy as np
 
 from eesp._core.jit import Floats, inlined, inner, variable, vectorised
+from eesp._core.search import ROUNDOFF
 
 # Rows are taken in blocks that stay in the processor's cache.
 BLOCK = 512
 # In columns of order one, anything smaller than the root of this is rounding error.
-_NEGLIGIBLE = 1e-22
+NEGLIGIBLE = 1e-22
 
 
 @inlined
@@ -30,7 +33,7 @@ def rise(
         row[j] = x
         if factor[j, j] > 0.0:
             leverage += x * x / factor[j, j]
-        elif weight * x * x > _NEGLIGIBLE:
+        elif weight * x * x > NEGLIGIBLE:
             return 0.0
     square = 0.0
     for response in range(d, width):
@@ -42,13 +45,21 @@ def rise(
 
 
 @inlined
-def add_row(source: Floats, target: Floats, row: Floats, weight: float, d: int, width: int) -> None:
+def add_row(
+    source: Floats,
+    target: Floats,
+    row: Floats,
+    weight: float,
+    d: int,
+    width: int,
+    negligible: float,
+) -> None:
     """Put ``source`` plus one row in ``target``. Overwrites ``row``."""
     for j in range(d):
         x, pivot = row[j], source[j, j]
         gain = weight * x * x
         keep, take = 1.0, 0.0
-        if pivot > 0.0 or gain > _NEGLIGIBLE:
+        if pivot > 0.0 or gain > negligible:
             inverse = 1.0 / (pivot + gain)
             keep, take = pivot * inverse, weight * x * inverse
             weight *= keep
@@ -65,14 +76,14 @@ def add_row(source: Floats, target: Floats, row: Floats, weight: float, d: int, 
 
 
 @inner
-def add_unit(factor: Floats, units: Floats, i: int, row: Floats) -> None:
+def add_unit(factor: Floats, units: Floats, i: int, row: Floats, negligible: float) -> None:
     """Add row ``i`` of ``units``, shape (n, d + 1), in place."""
     for j in range(len(row)):
         row[j] = units[i, j]
     if len(row) == 3:  # a constant size unrolls the commonest case
-        add_row(factor, factor, row, 1.0, variable(2), variable(3))
+        add_row(factor, factor, row, 1.0, variable(2), variable(3), negligible)
     else:
-        add_row(factor, factor, row, 1.0, len(row) - 1, len(row))
+        add_row(factor, factor, row, 1.0, len(row) - 1, len(row), negligible)
 
 
 @inlined
@@ -103,7 +114,7 @@ def add_rows(factor: Floats, data: Floats, roots: Floats, block: Floats, row: Fl
             pivot = 0.0
             for i in range(size):
                 pivot += block[j, i] * block[j, i]
-            if j < d and pivot <= _NEGLIGIBLE * size:
+            if j < d and pivot <= NEGLIGIBLE * size:
                 continue
             for earlier in range(j):
                 row[earlier] = 0.0
@@ -117,7 +128,7 @@ def add_rows(factor: Floats, data: Floats, roots: Floats, block: Floats, row: Fl
                 left, right = block[j], block[later]
                 for i in range(size):
                     right[i] -= multiplier * left[i]
-            add_row(factor, factor, row, pivot, d, d + 1)
+            add_row(factor, factor, row, pivot, d, d + 1, NEGLIGIBLE)
     return total
 
 
@@ -138,3 +149,25 @@ def has_full_rank(factor: Floats) -> bool:
     for j in range(len(factor) - 1):
         smallest = min(smallest, factor[j, j])
     return smallest > 0.0
+
+
+@inlined
+def rounding_error(factor: Floats, norms: Floats, count: float, d: int) -> float:
+    """How far the root of a factor's RSS may be from that of its ``count`` rows.
+
+    ``norms`` are at least the columns' sums of squares. The factor is exact for columns that are
+    each off by a few roundoffs of their length, times the root of the count. That moves the root of
+    the RSS by as much of the response, times the condition of the design; and the condition is at
+    most about the root of the product of norm over pivot. It is infinite where a pivot is missing.
+    """
+    square = norms[d]
+    for j in range(d):
+        square *= norms[j] / factor[j, j] if norms[j] > 0.0 else 1.0
+    return ROUNDOFF * (8 * d + 4 * math.sqrt(count)) * math.sqrt(square)
+
+
+@inlined
+def at_least(rss: float, error: float) -> float:
+    """The least that a sum of squares can be whose root is off by ``error``."""
+    root = math.sqrt(rss) - error
+    return root * root if 0.0 < root < np.inf else 0.0

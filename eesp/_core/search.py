@@ -4,14 +4,18 @@ import copy
 import math
 import sys
 import time
+from fractions import Fraction
 from typing import NamedTuple
 
 from eesp._core.jit import Ints
 
-# A certificate says that no partition is better by more than this share of the value ...
+# A certificate says that no partition is better by more than this share of the value.
 RELATIVE_TOLERANCE = 1e-10
-# ... plus this share of the total sum of squares, which matters only for a perfect fit.
-ABSOLUTE_TOLERANCE = 1e-24
+# Searches close their gap to this share, which leaves the rest for rounding ...
+SEARCH_TOLERANCE = 4e-11
+# ... of which this much is for sums of positive terms. Each solver bounds what cancels.
+SUM_ERROR = 1e-11
+ROUNDOFF = 2.0**-53
 _REPORT_EVERY = 2.0
 
 
@@ -22,6 +26,17 @@ class Solution(NamedTuple):
     value: float
     lower_bound: float
     complete: bool
+
+
+def rounded(value: Fraction) -> float:
+    return float(value) if value <= sys.float_info.max else math.inf
+
+
+def conclusion(labels: Ints, value: Fraction, bound: Fraction) -> Solution:
+    """Fractions, since the cost of ordinary floats need not be within the range of one."""
+    complete = bound >= value * (1 - Fraction(RELATIVE_TOLERANCE))
+    floor = min(bound, value) * (1 - Fraction(SUM_ERROR))
+    return Solution(labels, rounded(value), math.nextafter(rounded(floor), 0), complete)
 
 
 class Deadline:
@@ -35,13 +50,17 @@ class Deadline:
     def part(self, share: float) -> "Deadline":
         """A limit that takes a share of the time that is left."""
         earlier, now = copy.copy(self), time.monotonic()
-        earlier._end = now + share * (self._end - now)
+        earlier._end = now + share * self.remaining
         return earlier
 
     def report(self, progress: str) -> None:
         if (now := time.monotonic()) >= self._next_report:
             self._next_report = now + _REPORT_EVERY
             print(f"eesp: {now - self._start:.0f} s, {progress}", file=sys.stderr)
+
+    @property
+    def remaining(self) -> float:
+        return max(self._end - time.monotonic(), 0.0)
 
     @property
     def passed(self) -> bool:

@@ -1,7 +1,12 @@
 """Exact k-means on a line: the best split of sorted values into contiguous runs.
 
 Optimal clusters on a line are intervals, so the best cost of a prefix in k runs is the least, over
-the last run's start, of that run's cost plus the best in k - 1 runs before it.
+the last run's start, of that run's cost plus the best in k - 1 runs before it. With a penalty for
+each run, k drops out and one pass is enough.
+
+A run's cost is merged from those of its parts, in a segment tree, about one of its own values.
+Nothing is subtracted from a total, so each cost is right to a few roundoffs of itself, whatever
+lies outside the run.
 
 Wang and Song (2011), The R Journal 3; Raykov and Little, appendix H.1.
 """
@@ -14,78 +19,81 @@ from eesp._core.jit import Floats, Ints, inlined, inner, kernel
 from eesp._core.search import Solution
 
 _FEWEST_TO_BIN = 2000
+_LEAF = 8  # values in each leaf of the tree
+Run = tuple[float, float, float, float]  # its weight, an anchor, its mean less that, and its cost
+Line = tuple[Floats, Floats, Floats]  # values, weights, and the tree of runs
 
 
 @inlined
-def _add(high: float, low: float, other_high: float, other_low: float) -> tuple[float, float]:
-    """Add two numbers that are each held as a rounded value and its rounding error."""
-    total = high + other_high
-    moved = total - high
-    error = (high - (total - moved)) + (other_high - moved) + low + other_low
-    rounded = total + error
-    return rounded, error - (rounded - total)
+def _merge(one: Run, other: Run) -> Run:
+    heavy, light = (one, other) if one[0] >= other[0] else (other, one)
+    gap, weight = (light[1] - heavy[1]) + (light[2] - heavy[2]), heavy[0] + light[0]
+    shift = gap * (light[0] / weight)
+    return (
+        weight,
+        heavy[1],
+        heavy[2] + shift,
+        heavy[3] + light[3] + (gap * light[0]) * (gap - shift),
+    )
 
 
 @inlined
-def _multiply(a: float, b: float) -> tuple[float, float]:
-    """A product and its rounding error (Dekker)."""
-    a_wide, b_wide = 134217729.0 * a, 134217729.0 * b
-    a_high, b_high = a_wide - (a_wide - a), b_wide - (b_wide - b)
-    a_low, b_low = a - a_high, b - b_high
-    product = a * b
-    return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
+def _single(line: Line, i: int) -> Run:
+    return line[1][i], line[0][i], 0.0, 0.0
+
+
+@inlined
+def _node(tree: Floats, j: int) -> Run:
+    return tree[j, 0], tree[j, 1], tree[j, 2], tree[j, 3]
 
 
 @kernel
-def _prefix_sums(values: Floats, weights: Floats) -> Floats:
-    """Running sums of w, w x and w x², to twice the usual precision."""
-    sums = np.zeros((len(values) + 1, 6))
-    for i in range(len(values)):
-        first, first_error = _multiply(weights[i], values[i])
-        second, second_error = _multiply(first, values[i])
-        second_error += first_error * values[i]
-        sums[i + 1, 0], sums[i + 1, 5] = _add(sums[i, 0], sums[i, 5], weights[i], 0.0)
-        sums[i + 1, 1], sums[i + 1, 2] = _add(sums[i, 1], sums[i, 2], first, first_error)
-        sums[i + 1, 3], sums[i + 1, 4] = _add(sums[i, 3], sums[i, 4], second, second_error)
-    return sums
-
-
-@inlined
-def _moments(sums: Floats, start: int, stop: int, origin: float) -> tuple[float, float, float]:
-    """Weight, sum and sum of squares of a run about a nearby origin, free of cancellation."""
-    weight, weight_low = _add(sums[stop, 0], sums[stop, 5], -sums[start, 0], -sums[start, 5])
-    first, first_low = _add(sums[stop, 1], sums[stop, 2], -sums[start, 1], -sums[start, 2])
-    second, second_low = _add(sums[stop, 3], sums[stop, 4], -sums[start, 3], -sums[start, 4])
-    shift, shift_low = _multiply(weight, origin)
-    centred, centred_low = _add(first, first_low, -shift, -shift_low - weight_low * origin)
-    both, both_low = _add(first, first_low, centred, centred_low)
-    cross, cross_low = _multiply(both, origin)
-    return weight, centred, (second - cross) + (second_low - cross_low - both_low * origin)
+def _make_line(values: Floats, weights: Floats) -> Line:
+    count = len(values) // _LEAF
+    line = values, weights, np.empty((2 * count, 4))
+    tree = line[2]
+    for j in range(2 * count - 1, 0, -1):
+        if j < count:
+            run = _merge(_node(tree, 2 * j), _node(tree, 2 * j + 1))
+        else:
+            run = _single(line, (j - count) * _LEAF)
+            for i in range(1, _LEAF):
+                run = _merge(run, _single(line, (j - count) * _LEAF + i))
+        tree[j, 0], tree[j, 1], tree[j, 2], tree[j, 3] = run
+    return line
 
 
 @inner
-def _best_start(
-    values: Floats, weights: Floats, sums: Floats, before: Floats, stop: int, low: int, high: int
-) -> tuple[float, int]:
+def _run(line: Line, start: int, stop: int) -> Run:
+    run, start, tree = _single(line, start), start + 1, line[2]
+    while start < stop and start % _LEAF:
+        run, start = _merge(run, _single(line, start)), start + 1
+    while start < stop and stop % _LEAF:
+        run, stop = _merge(run, _single(line, stop - 1)), stop - 1
+    low, high = start // _LEAF + len(tree) // 2, stop // _LEAF + len(tree) // 2
+    while low < high:
+        if low & 1:
+            run = _merge(run, _node(tree, low))
+        if high & 1:
+            run = _merge(run, _node(tree, high - 1))
+        low, high = (low + 1) // 2, high // 2
+    return run
+
+
+@inner
+def _best_start(line: Line, before: Floats, stop: int, low: int, high: int) -> tuple[float, int]:
     """The best place in low..high for the last run of values[:stop] to start."""
-    origin = values[high]
-    weight, first, second = _moments(sums, high, stop, origin)
-    best, where = before[high] + second - first * first / weight, high
+    run = _run(line, high, stop)
+    best, where = before[high] + run[3], high
     for start in range(high - 1, low - 1, -1):
-        offset = values[start] - origin
-        weight += weights[start]
-        first += weights[start] * offset
-        second += weights[start] * offset * offset
-        cost = before[start] + second - first * first / weight
-        if cost <= best:
-            best, where = cost, start
+        run = _merge(run, _single(line, start))
+        if before[start] + run[3] <= best:
+            best, where = before[start] + run[3], start
     return best, where
 
 
 @kernel
-def _add_run(
-    values: Floats, weights: Floats, sums: Floats, before: Floats, places: Ints
-) -> tuple[Floats, Ints]:
+def _add_run(line: Line, before: Floats, places: Ints) -> tuple[Floats, Ints]:
     """From the best cost of some prefixes, that of others in one run more, and where it starts.
 
     ``places`` holds the first and last start, and the first and last stop. The last run's start
@@ -100,18 +108,51 @@ def _add_run(
         for j in range(step - 1, count, 2 * step):
             high = min(starts[j + step] if j + step < count else latest, first + j - 1)
             low = min(starts[j - step] if j >= step else earliest, high)
-            cost[first + j], starts[j] = _best_start(
-                values, weights, sums, before, first + j, low, high
-            )
+            cost[first + j], starts[j] = _best_start(line, before, first + j, low, high)
         step //= 2
     return cost, starts
 
 
+@inlined
+def _beats(line: Line, cost: Floats, later: int, earlier: int, stop: int) -> bool:
+    return cost[later] + _run(line, later, stop)[3] <= cost[earlier] + _run(line, earlier, stop)[3]
+
+
+@kernel
+def _penalised(line: Line, penalty: float) -> tuple[float, Ints]:
+    """The least cost, and for each prefix where its last run starts.
+
+    Once a later start beats an earlier one it always will, so the starts that are still to have
+    their turn wait in a queue, each with the stop at which it takes over.
+    """
+    n = len(line[0])
+    cost, starts = np.zeros(n + 1), np.zeros(n + 1, np.int64)
+    queue, turns, head, tail = np.zeros(n + 1, np.int64), np.zeros(n + 1, np.int64), 0, 0
+    for stop in range(1, n + 1):
+        while head < tail and turns[head + 1] <= stop:
+            head += 1
+        starts[stop] = queue[head]
+        cost[stop] = cost[queue[head]] + _run(line, queue[head], stop)[3] + penalty
+        while tail > head and _beats(line, cost, stop, queue[tail], turns[tail]):
+            tail -= 1
+        low, step = max(turns[tail], stop), 1
+        while low + step <= n and not _beats(line, cost, stop, queue[tail], low + step):
+            low, step = low + step, 2 * step
+        while step > 1:
+            step //= 2
+            if low + step <= n and not _beats(line, cost, stop, queue[tail], low + step):
+                low += step
+        if low < n:
+            tail += 1
+            queue[tail], turns[tail] = stop, low + 1
+    return cost[n], starts
+
+
 def _runs(values: Floats, weights: Floats, windows: Ints) -> Iterator[tuple[Floats, Ints]]:
     """For each run in turn, the best costs and starts for the stops in its window."""
-    sums, cost = _prefix_sums(values, weights), np.zeros(len(values) + 1)
+    line, cost = _make_line(values, weights), np.zeros(len(values) + 1)
     for run in range(len(windows) - 1):
-        cost, starts = _add_run(values, weights, sums, cost, windows[run : run + 2].ravel())
+        cost, starts = _add_run(line, cost, windows[run : run + 2].ravel())
         yield cost, starts
 
 
@@ -160,26 +201,37 @@ def _rank_among(values: Floats, thresholds: Floats) -> Ints:
     return sum((values >= t for t in thresholds), np.zeros(len(values), np.uint8)).astype(np.int64)
 
 
+def _distinct(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    if weights is None or not np.ptp(weights):
+        distinct, counts = np.unique(values, return_counts=True)
+        return distinct, counts * (1.0 if weights is None else weights[0])
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(inverse, weights).astype(np.float64)
+
+
 def segment(values: Floats, n_runs: int, weights: Floats | None = None) -> Solution:
-    """The partition of numbers into ``n_runs`` groups with the least sum of squares.
+    """The partition of numbers into at most ``n_runs`` groups with the least sum of squares.
 
     Takes O(K n log n) time at worst. Groups are numbered from left to right.
     """
-    if weights is None:
-        distinct, counts = np.unique(values, return_counts=True)
-        weights = counts.astype(np.float64)
-    else:
-        distinct, inverse = np.unique(values, return_inverse=True)
-        weights = np.bincount(inverse, weights).astype(np.float64)
-    if len(distinct) < n_runs:
-        raise ValueError(f"{len(distinct)} distinct values cannot form {n_runs} groups.")
-    centred = distinct - np.clip(0.0, distinct[0], distinct[-1])
+    distinct, weights = _distinct(values, weights)
+    n_runs = min(n_runs, len(distinct))
     windows = _all_windows(len(distinct), n_runs)
     if n_runs > 1 and len(distinct) >= max(_FEWEST_TO_BIN, n_runs**2):
-        windows = _narrowed(centred, weights, windows)
-    layers = [(cost[-1], starts) for cost, starts in _runs(centred, weights, windows)]
+        windows = _narrowed(distinct - distinct[len(distinct) // 2], weights, windows)
+    layers = [(cost[-1], starts) for cost, starts in _runs(distinct, weights, windows)]
     cuts = [len(distinct)]
     for run in range(n_runs - 1, 0, -1):
         cuts.append(layers[run][1][cuts[-1] - windows[run + 1, 0]])
-    value = max(float(layers[-1][0]), 0.0)
+    value = float(layers[-1][0])
+    return Solution(_rank_among(values, distinct[cuts[:0:-1]]), value, value, True)
+
+
+def segment_penalised(values: Floats, penalty: float, weights: Floats | None = None) -> Solution:
+    """The least sum of squares plus ``penalty`` for each group, in O(n log² n) time."""
+    distinct, weights = _distinct(values, weights)
+    value, starts = _penalised(_make_line(distinct, weights), float(penalty))
+    cuts = [len(distinct)]
+    while start := starts[cuts[-1]]:
+        cuts.append(start)
     return Solution(_rank_among(values, distinct[cuts[:0:-1]]), value, value, True)

@@ -1,6 +1,7 @@
 """Checks on what users pass in, with errors that name the cause."""
 
 import numbers
+import sys
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -9,9 +10,6 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from eesp._core.jit import Floats, Ints
 
-# Squares of anything larger overflow.
-LARGEST_VALUE = 1e150
-
 
 def column_names(estimator: Any) -> list[str]:
     """The names of the columns that an estimator was fitted to."""
@@ -19,10 +17,10 @@ def column_names(estimator: Any) -> list[str]:
     return [str(name) for name in getattr(estimator, "feature_names_in_", unnamed)]
 
 
-def require_finite(X: Floats, names: Sequence[str]) -> None:
-    if X.min() >= -LARGEST_VALUE and X.max() <= LARGEST_VALUE:
+def require_finite(X: Floats, names: Sequence[str], largest: float = sys.float_info.max) -> None:
+    if X.min() >= -largest and X.max() <= largest:
         return
-    row, column = np.argwhere(~(np.abs(X) <= LARGEST_VALUE))[0]
+    row, column = np.argwhere(~(np.abs(X) <= largest))[0]
     value = X[row, column]
     what = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, too large,"
     raise ValueError(

@@ -132,7 +132,7 @@ def _features(columns: Columns, wanted: tuple[str, ...], weights: str | None) ->
 
 
 def cluster(
-    k: int,
+    k: range,
     columns: tuple[str, ...],
     more_columns: tuple[str, ...],
     standardize: bool,
@@ -143,6 +143,8 @@ def cluster(
 
     if more_columns and not columns:
         raise ValueError(f"Unexpected argument {more_columns[0]!r}. Name columns with --columns.")
+    if len(k) > 1 and options["penalty"]:
+        raise ValueError("--penalty chooses the number of clusters: drop it, or the range in -k.")
     job = _Job(" ".join(columns + more_columns), **options)
     X = _features(job.columns, columns + more_columns, options["weights"])
     centre, scale = (
@@ -150,14 +152,26 @@ def cluster(
     )
     settings = {name: options[name] for name in ("n_neighbors", "radius", "penalty")}
     settings["scaffold"] = options["scaffold"] and options["scaffold"].lower()
-    fit = ExactKMeans(k, verbose=sys.stderr.isatty(), **settings, **job.shared)
-    job.fit(fit, Z := (X - centre) / scale)
+    Z, fits = (X - centre) / scale, list[ExactKMeans]()
+    for count in reversed(k):  # so that too many are refused at once
+        fits.insert(0, ExactKMeans(count, verbose=sys.stderr.isatty(), **settings, **job.shared))
+        job.fit(fits[0], Z)
+    table = [summary.comparison(fit, Z) for fit in fits] if len(k) > 1 else []
+    silhouettes = [-1.0 if row["silhouette"] is None else row["silhouette"] for row in table]
+    fit = fits[np.argmax(silhouettes or [0])]
     centres = fit.cluster_centers_ * np.asarray(scale) + np.asarray(centre)
     if standardize:
         job.columns.notes.append("The sum of squares is in standard units; the centres are not.")
+    head = f"{summary.by_k(table)}\n\nThe highest silhouette:\n" if table else ""
+
+    def plot() -> Any:
+        from eesp.kmeans.plot import draw_by_k
+
+        return draw_by_k(table) if table else fit.plot(X if X.shape[1] <= 2 else Z)
+
     job.finish(
-        lambda: summary.summarise(fit, centres),
-        lambda: summary.as_record(fit, centres),
+        lambda: head + summary.summarise(fit, centres),
+        lambda: summary.as_record(fit, centres) | ({"by_k": table} if table else {}),
         lambda: {"group": fit.labels_},
-        lambda: fit.plot(X if X.shape[1] <= 2 else Z),
+        plot,
     )

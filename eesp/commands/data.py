@@ -1,6 +1,7 @@
 """``eesp fit`` and ``eesp cluster``: their options. The work is in ``analyses``."""
 
 import codecs
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,13 @@ def _switch(name: str, *words: str) -> Any:
     return click.option(f"--{name}", type=choices, default="auto", help="auto chooses by BIC.")
 
 
+def _cluster_counts(context: click.Context, parameter: click.Parameter, text: str) -> range:
+    ends = re.fullmatch(r"\s*(\d+)\s*(?:(?:[-–:]|\.\.)\s*(\d+)\s*)?", text)
+    if not ends or not (counts := range(int(ends[1]), int(ends[2] or ends[1]) + 1)):
+        raise click.BadParameter(f"{text!r} is neither a whole number nor a range such as 2-8.")
+    return counts
+
+
 def _group_count(context: click.Context, parameter: click.Parameter, text: str) -> int | str:
     if not (text.isdecimal() or text.lower() == "auto"):
         raise click.BadParameter(f"{text!r} is neither a whole number nor 'auto'.")
@@ -111,7 +119,14 @@ def fit(**options: Any) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@click.option("-k", type=int, default=3, show_default=True, help="The number of clusters.")
+@click.option(
+    "-k",
+    default="3",
+    callback=_cluster_counts,
+    show_default=True,
+    metavar="N|A-B",
+    help="The number of clusters, or a range to compare.",
+)
 @click.option(
     "--columns", multiple=True, metavar="A,B,...", help="By default, all that are numeric."
 )

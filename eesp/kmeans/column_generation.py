@@ -12,6 +12,7 @@ The method of du Merle, Hansen, Jaumard and Mladenović (2000) and of Aloise, Ha
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,7 +21,7 @@ from scipy.spatial.distance import cdist
 
 from eesp._core.geometry import nearest_centres
 from eesp._core.jit import Flags, Floats, Ints
-from eesp._core.search import RELATIVE_TOLERANCE
+from eesp._core.search import ROUNDOFF, SEARCH_TOLERANCE
 from eesp.kmeans.incumbent import Incumbent
 from eesp.kmeans.pricing import best_column, costs_of, enumerate_columns
 
@@ -191,7 +192,7 @@ def search(incumbent: Incumbent) -> Iterator[None]:
     while not incumbent.is_certified:
         if incumbent.value < value:
             master, value = _RestrictedMaster(points, incumbent), incumbent.value
-            slack = RELATIVE_TOLERANCE * value / (4 * K)
+            slack = SEARCH_TOLERANCE * value / (4 * K)
         yield from master.reoptimise()
         if master.margin > _LEAST_MARGIN and master.violations.max(initial=0) > 0:
             master.margin /= 4
@@ -206,10 +207,11 @@ def search(incumbent: Incumbent) -> Iterator[None]:
             continue
         duals, own = master.duals, master.own_profit
         top, centre = yield from best_column(points, incumbent.weights, duals, own, slack)
-        incumbent.raise_bound(duals.sum() - K * (top + slack))
+        top += slack + 4 * ROUNDOFF * math.sqrt(len(duals)) * np.abs(duals).sum()  # its rounding
+        incumbent.raise_bound(duals.sum() - K * top)
         if incumbent.is_certified or master.price_heuristically(centre[None], slack):
             continue
         yield from _swap_columns_in(incumbent, master)
         if incumbent.value == value:
-            yield from _close_gap(incumbent, master, top + slack)
+            yield from _close_gap(incumbent, master, top)
             return

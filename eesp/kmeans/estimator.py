@@ -3,21 +3,27 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from scipy.spatial.distance import cdist
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
 from sklearn.utils.validation import check_is_fitted
 
 from eesp._core import validation
-from eesp._core.geometry import centroids, nearest_centres, sse
+from eesp._core.geometry import centroids, nearest_centres, wide_sse
 from eesp._core.jit import Floats, Ints
-from eesp._core.search import Deadline, Solution
-from eesp.kmeans import restricted, unrestricted
+from eesp._core.search import Deadline, Solution, rounded
+from eesp.kmeans import restricted, summary, unrestricted
 from eesp.scaffold import graphs
 from eesp.scaffold.blocks import ANY_NUMBER
 
 MAX_ROWS, MAX_ROWS_ON_SCAFFOLD, MAX_COLUMNS, MAX_CLUSTERS = 10_000_000, 20_000, 10_000, 1000
 
 
-class ExactKMeans(ClusterMixin, BaseEstimator):
+class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """k-means with a certificate: the least sum of squared distances to the cluster means.
 
     Parameters
@@ -58,6 +64,10 @@ class ExactKMeans(ClusterMixin, BaseEstimator):
     n_clusters_ : int
     inertia_ : float
         The sum of squared distances, without any penalty.
+    explained_ : float
+        The share of the total sum of squares that lies between the clusters.
+    breaks_ : (K - 1,) floats
+        With one column: the class boundaries, each midway between two centres.
     objective_ : float
         ``inertia_`` plus the penalties.
     status_ : "optimal" or "incomplete"
@@ -120,46 +130,53 @@ class ExactKMeans(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of ``X``, shape (n, d). A weight counts as so many copies of a row."""
         self._check_parameters()
+        deadline = Deadline(self.time_limit, self.verbose)
         X = validation.checked_matrix(self, X, reset=True)
         most_rows = MAX_ROWS if self.scaffold is None else MAX_ROWS_ON_SCAFFOLD
         validation.require_size(X.shape, most_rows, MAX_COLUMNS)
         weights = validation.checked_weights(sample_weight, len(X))
         weights = np.ones(len(X)) if weights is None else weights
         used = slice(None) if weights.all() else weights > 0
-        solution = self._solve(X[used], weights[used], used)
-        origin = X[used][0]
-        centres = origin + centroids(X[used] - origin, solution.labels, weights[used])
+        rows, masses = np.ascontiguousarray(X[used]), weights[used]
+        solution = self._solve(rows, masses, used, deadline)
+        centres = centroids(rows, solution.labels, masses)
         order = np.lexsort(centres.T[::-1])
         self.cluster_centers_, self.n_clusters_ = centres[order], len(centres)
         self.labels_ = np.empty(len(X), np.int64) if weights.all() else self._nearest(X)
         self.labels_[used] = order.argsort()[solution.labels]
-        self.objective_ = solution.value
-        self.inertia_ = sse(X, self.labels_, weights) if self.penalty else solution.value
+        self.objective_, self._n_features_out = solution.value, len(centres)
+        within = wide_sse(rows, solution.labels, masses)
+        total = wide_sse(rows, np.zeros(len(rows), np.int64), masses)
+        self.inertia_, self.explained_ = rounded(within), float(1 - within / total if total else 0)
         self.status_ = "optimal" if solution.complete else "incomplete"
         self.lower_bound_ = solution.lower_bound
         return self
 
-    def _solve(self, X: Floats, weights: Floats, used: Any) -> Solution:
-        K = ANY_NUMBER if self.penalty else int(self.n_clusters)
+    def _solve(self, X: Floats, weights: Floats, used: Any, deadline: Deadline) -> Solution:
+        K, penalty = (
+            (ANY_NUMBER, float(self.penalty)) if self.penalty else (int(self.n_clusters), 0.0)
+        )
         if (distinct := validation.count_distinct(X, K)) < K:
             raise ValueError(
                 f"Too few distinct points for {K} clusters: {distinct} (n_samples={len(X)})."
             )
-        rng, deadline = (
-            validation.generator(self.random_state),
-            Deadline(self.time_limit, self.verbose),
-        )
-        if self.scaffold is None and self.penalty:
-            return unrestricted.solve_penalised(X, weights, self.penalty, rng, deadline)
+        rng = validation.generator(self.random_state)
         if self.scaffold is None:
-            return unrestricted.solve(X, weights, K, rng, deadline)
+            return unrestricted.solve(X, weights, K, rng, deadline, penalty)
         if not isinstance(self.scaffold, str) and not isinstance(used, slice):
             raise ValueError("With your own adjacency matrix, no sample weight may be zero.")
-        if self.penalty and str(self.scaffold) == "pruned-mst":
+        if penalty and str(self.scaffold) == "pruned-mst":
             raise ValueError("scaffold='pruned-mst' fixes the number of clusters: drop penalty.")
-        graph = graphs.build(X, self.scaffold, self.n_neighbors, self.radius, K)
+        graph = graphs.build(X, self.scaffold, self.n_neighbors, self.radius, K, deadline)
         effort = restricted.Effort(*(getattr(self, name) for name in restricted.Effort._fields))
-        return restricted.solve(X, weights, graph, K, self.penalty or 0.0, effort, rng, deadline)
+        return restricted.solve(X, weights, graph, K, penalty, effort, rng, deadline)
+
+    @property
+    def breaks_(self) -> Floats:
+        check_is_fitted(self)
+        if self.n_features_in_ != 1:
+            raise AttributeError("breaks_ exists only for data of one column.")
+        return self.cluster_centers_[1:, 0] / 2 + self.cluster_centers_[:-1, 0] / 2
 
     def _nearest(self, X: Floats) -> Ints:
         return nearest_centres(X, self.cluster_centers_)
@@ -168,6 +185,20 @@ class ExactKMeans(ClusterMixin, BaseEstimator):
         """The nearest centre to each row. On a scaffold this need not give back ``labels_``."""
         check_is_fitted(self)
         return self._nearest(validation.checked_matrix(self, X))
+
+    def transform(self, X: Any) -> Floats:
+        """The distance from each row to each centre, shape (n, K)."""
+        check_is_fitted(self)
+        return cdist(validation.checked_matrix(self, X), self.cluster_centers_)
+
+    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Minus the sum of squared distances to the nearest centres, as in scikit-learn."""
+        check_is_fitted(self)
+        X = validation.checked_matrix(self, X)
+        offsets = X - self.cluster_centers_[self._nearest(X)]
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        weights = validation.checked_weights(sample_weight, len(X))
+        return -float(squares.sum() if weights is None else weights @ squares)
 
     def verdict(self) -> str:
         """What the search proved, in words."""
@@ -178,13 +209,13 @@ class ExactKMeans(ClusterMixin, BaseEstimator):
             scope = f"the partitions that the {name} scaffold admits (restricted)"
         if self.status_ == "optimal":
             return f"optimal among {scope}"
-        return f"incomplete: the best found; among {scope}, none is below {self.lower_bound_:.8g}"
+        bound = f"{self.lower_bound_:.8g}, a gap of {summary.gap(self):.2%}"
+        return f"incomplete: the best found; among {scope}, none is below {bound}"
 
     def summary(self) -> str:
         """The criterion, what was proved, and each cluster's size and centre."""
-        from eesp.kmeans.summary import summarise
-
-        return summarise(self)
+        check_is_fitted(self)
+        return summary.summarise(self)
 
     def plot(self, X: Any, ax: Any = None) -> Any:
         """Draw the rows that were fitted; beyond two columns, on their principal axes."""

@@ -74,9 +74,9 @@ def _advance(table: Floats, stack: _Stack, top: int, enough: float) -> tuple[int
     while top >= 0 and work < _WORK_PER_CALL:
         profit, bound = _bracket(table, centres[top], radii[top], counts[top], terms)
         work += (counts[top] + 30) * (d + 2)
-        if profit > enough:
+        if profit > enough or (bound > enough and top + 1 == len(counts)):
             return top, True
-        if bound <= enough or top + 1 == len(counts):
+        if bound <= enough:
             top -= 1
             continue
         kept = 0
@@ -174,4 +174,7 @@ def best_column(
                 _, (winner,), squares = costs_of(squares < duals, points, weights)
                 height = profit
             best = max(height, best + slack)
+            if top + 1 == rows:  # a box that cannot shrink keeps its bound
+                box = stack.centres[top], stack.radii[top], stack.counts[top]
+                best = max(best, _bracket(table, *box, stack.terms)[1])
         yield

@@ -43,9 +43,9 @@ def search(incumbent: Incumbent) -> Iterator[None]:
         return Suffix(min(value, incumbent.cutoff), labels)
 
     units = np.column_stack([np.ones(len(points)), points])
-    for solved in repetitive(units, weights, K, 1, guess):
-        if len(solved.labels) < len(points):
-            incumbent.raise_bound(solved.value)
-            yield
-    incumbent.offer(solved.labels[order.argsort()])
-    incumbent.raise_bound(incumbent.cutoff)
+    back = order.argsort()
+    for bound in repetitive(
+        units, weights, K, 1, guess, lambda labels: incumbent.offer(labels[back])
+    ):
+        incumbent.raise_bound(bound)
+        yield

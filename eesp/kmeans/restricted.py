@@ -6,8 +6,9 @@ admits the unrestricted optimum, that is also the restricted one.
 Raykov and Little, section 3.2.
 """
 
+import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -16,9 +17,10 @@ from sklearn.cluster import ward_tree
 
 from eesp._core.geometry import sse
 from eesp._core.jit import Floats, Ints
-from eesp._core.search import Deadline, Solution
+from eesp._core.search import SEARCH_TOLERANCE, Deadline, Solution
 from eesp._core.validation import count_distinct
 from eesp.kmeans import unrestricted
+from eesp.kmeans.conditioning import Frame, solve_in_frames
 from eesp.scaffold import graphs, recurrence
 from eesp.scaffold.blocks import ANY_NUMBER
 from eesp.scaffold.costs import squared_error
@@ -27,7 +29,8 @@ from eesp.scaffold.trees import solve_forest
 
 SOLVERS = ("auto", "recurrence")
 _NODES_BEFORE_DETOUR = 2_000_000
-_MOST_CUTS = 1e12
+_MOST_CUTS, _FEW_EDGES = 1e12, 5000
+_WIDEST_WEIGHTS = 1e8  # for cuts of a forest, which subtract one mass from another
 
 
 class Effort(NamedTuple):
@@ -58,25 +61,11 @@ def _merged(X: Floats, weights: Floats, graph: Graph, k: int, penalty: float) ->
     return connected_components(graphs.from_edges(edges, n), directed=False)[1].astype(np.int64)
 
 
-def solve(
-    X: Floats,
-    weights: Floats,
-    graph: Graph,
-    k: int,
-    penalty: float,
-    effort: Effort,
-    rng: Generator,
-    deadline: Deadline,
+def _solve_frame(
+    frame: Frame, graph: Graph, k: int, effort: Effort, rng: Generator, deadline: Deadline
 ) -> Solution:
-    """``k`` may be ``ANY_NUMBER``; values include the penalty."""
+    X, weights, penalty, _ = frame
     n, n_pieces = len(X), graphs.n_components(graph)
-    if k != ANY_NUMBER and n_pieces > k:
-        raise ValueError(
-            f"The scaffold falls into {n_pieces} pieces, so it admits no partition into {k} "
-            "clusters. Raise n_neighbors or radius, use scaffold='knn-mst', which is always "
-            f"connected, or ask for at least {n_pieces} clusters."
-        )
-
     search = recurrence.steps(
         squared_error(X, penalty, weights),
         graph,
@@ -91,27 +80,55 @@ def solve(
         found = recurrence.advance(search, deadline, last_node)
         if found is None or found.labels is None:
             return None
-        return Solution(found.labels, found.value, found.value, True)
+        return Solution(found.labels, found.value, found.value * (1 - SEARCH_TOLERANCE), True)
 
+    @functools.cache
+    def fallback() -> Solution:
+        labels = _merged(X, weights, graph, k, penalty)
+        return Solution(labels, sse(X, labels, weights) + penalty * (labels.max() + 1), 0.0, False)
+
+    if graph.nnz > _FEW_EDGES:  # too slow to leave until time is up
+        fallback()
     plain = effort.solver == "recurrence" or effort.max_states or effort.max_nodes
     branching = np.diff(graph.indptr).max() > 2
     is_forest, found, bound = graph.nnz == 2 * (n - n_pieces), None, 0.0
-    if not plain and is_forest and k != ANY_NUMBER:
-        if math.comb(n - n_pieces, k - n_pieces) <= (_MOST_CUTS if branching else 1e8):
-            found = solve_forest(X, weights, graph, k, deadline)
-    elif not plain and not (found := recur(_NODES_BEFORE_DETOUR // (1 + n // 16))):
+    is_even = weights.max() < _WIDEST_WEIGHTS * weights.min()
+    if not plain and is_forest and k != ANY_NUMBER and is_even:
+        is_quick = math.comb(n - n_pieces, k - n_pieces) <= (_MOST_CUTS if branching else 1e8)
+        found = solve_forest(X, weights, graph, k, deadline) if is_quick else None
+    elif not plain:
+        found = recur(_NODES_BEFORE_DETOUR // (1 + n // 16))
         # The optimum over all partitions is often easier, and settles it if the scaffold admits it.
-        solver: Any = unrestricted.solve if k else unrestricted.solve_penalised
-        if k <= count_distinct(X, k):
-            free = solver(X, weights, k or penalty, rng, deadline.part(0.5))
+        if not found and k <= count_distinct(X, k) and not deadline.passed:
+            free = unrestricted.solve(X, weights, k, rng, deadline.part(0.5), penalty)
             bound = free.lower_bound
             found = free if graphs.admits(graph, free.labels) else None
     if not (found and found.complete) and not deadline.passed:
         found = recur() or found
     if found and found.complete:
         return found
-    labels = _merged(X, weights, graph, k, penalty)
-    value = sse(X, labels, weights) + penalty * (labels.max() + 1)
-    if found and found.value < value:
-        labels, value = found[:2]
-    return Solution(labels, value, bound, False)
+    best = found if found and found.value < fallback().value else fallback()
+    return best._replace(lower_bound=bound)
+
+
+def solve(
+    X: Floats,
+    weights: Floats,
+    graph: Graph,
+    k: int,
+    penalty: float,
+    effort: Effort,
+    rng: Generator,
+    deadline: Deadline,
+) -> Solution:
+    """``k`` may be ``ANY_NUMBER``; values include the penalty."""
+    if k != ANY_NUMBER and (n_pieces := graphs.n_components(graph)) > k:
+        raise ValueError(
+            f"The scaffold falls into {n_pieces} pieces, so it admits no partition into {k} "
+            "clusters. Raise n_neighbors or radius, use scaffold='knn-mst', which is always "
+            f"connected, or ask for at least {n_pieces} clusters."
+        )
+    solver = functools.partial(
+        _solve_frame, graph=graph, k=k, effort=effort, rng=rng, deadline=deadline
+    )
+    return solve_in_frames(X, weights, k, penalty, solver, 8, deadline)

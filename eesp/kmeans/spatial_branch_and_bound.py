@@ -16,7 +16,7 @@ from sklearn.neighbors import KDTree
 
 from eesp._core.geometry import nearest_centres
 from eesp._core.jit import Floats, Ints, inlined, inner
-from eesp._core.search import RELATIVE_TOLERANCE
+from eesp._core.search import SEARCH_TOLERANCE
 from eesp.kmeans.incumbent import Incumbent
 
 _WORK_PER_CALL = 10_000_000
@@ -54,7 +54,11 @@ def _cells(points: Floats, weights: Floats) -> tuple[Floats, Ints]:
         starts, sizes = nodes["idx_start"][level], (nodes["idx_end"] - nodes["idx_start"])[level]
         masses = np.add.reduceat(weights, starts)
         means = np.add.reduceat(weights[:, None] * points, starts) / masses[:, None]
-        squares = ((points - means.repeat(sizes, axis=0)) ** 2).sum(axis=1)
+        offsets = points - means.repeat(sizes, axis=0)
+        means += (
+            np.add.reduceat(weights[:, None] * offsets, starts) / masses[:, None]
+        )  # their rounding
+        squares = np.einsum("ij,ij->i", offsets, offsets)
         radii = np.sqrt(np.maximum.reduceat(squares, starts))
         cells[level] = np.column_stack(
             [masses, np.add.reduceat(weights * squares, starts), radii, means]
@@ -88,17 +92,19 @@ def _owner(cell: Floats, lows: Floats, highs: Floats, near: Floats, d: int) -> t
 
 @inlined
 def _settle(cell: Floats, settled: Floats, sums: Floats, d: int) -> None:
-    """Sum about the cluster's earlier mean, or about its first cell, so that nothing cancels."""
+    """Merge a cell into ``sums``, whose mean is measured from the cluster's earlier one, or from
+    its first cell. No square is subtracted, so nothing cancels."""
     if settled[_MASS] + sums[_MASS] == 0.0:
         for axis in range(d):
             settled[_MEAN + axis] = cell[_MEAN + axis]
-    square = 0.0
+    inverse, square = 1.0 / (sums[_MASS] + cell[_MASS]), 0.0
+    keep, take = sums[_MASS] * inverse, cell[_MASS] * inverse
     for axis in range(d):
         offset = cell[_MEAN + axis] - settled[_MEAN + axis]
-        sums[_MEAN + axis] += cell[_MASS] * offset
-        square += offset * offset
+        square += (offset - sums[_MEAN + axis]) ** 2
+        sums[_MEAN + axis] = keep * sums[_MEAN + axis] + take * offset
     sums[_MASS] += cell[_MASS]
-    sums[_SSE] += cell[_SSE] + cell[_MASS] * square
+    sums[_SSE] += cell[_SSE] + cell[_MASS] * keep * square
 
 
 @inlined
@@ -136,13 +142,14 @@ def _bound(
     stack.spans[top, 0], stack.spans[top, 1] = stop, end
     own = 0.0
     for k in range(len(lows)):
-        mass = settled[k, _MASS] = settled[k, _MASS] + sums[k, _MASS]
+        earlier = settled[k, _MASS]
+        mass = settled[k, _MASS] = earlier + sums[k, _MASS]
         if mass == 0.0:
             continue
         settled[k, _SSE] += sums[k, _SSE]
         for axis in range(d):
-            shift = sums[k, _MEAN + axis] / mass
-            settled[k, _SSE] -= mass * shift * shift
+            shift = sums[k, _MEAN + axis] * (sums[k, _MASS] / mass)
+            settled[k, _SSE] += earlier * shift * sums[k, _MEAN + axis]
             mean = settled[k, _MEAN + axis] = settled[k, _MEAN + axis] + shift
             bound += mass * max(lows[k, axis] - mean, mean - highs[k, axis], 0.0) ** 2
         own += settled[k, _SSE]
@@ -197,7 +204,7 @@ def _advance(
 ) -> tuple[int, int]:
     """Work for a while. After ``_IMPROVED``, the row above the top holds the better centres."""
     (n_clusters, d), work = stack.lows.shape[1:], 0
-    cutoff, n = best * (1.0 - RELATIVE_TOLERANCE), len(cells) - len(children)
+    cutoff, n = best * (1.0 - SEARCH_TOLERANCE), len(cells) - len(children)
     while top >= 0 and work < _WORK_PER_CALL:
         if stack.spans[top, 1] + n > len(stack.pool) or top + 2 > len(stack.bounds):
             return top, _NEEDS_ROOM
@@ -250,7 +257,8 @@ def search(incumbent: Incumbent) -> Iterator[None]:
             stack = _Stack(*map(_doubled, stack[:5]), *stack[5:])  # type: ignore[call-arg]
         elif outcome == _NEEDS_ROOM:
             stack = stack._replace(pool=_doubled(stack.pool))
-        incumbent.raise_bound(stack.bounds[: top + 1].min(initial=incumbent.cutoff))
+        ceiling = incumbent.cutoff * (1 - SEARCH_TOLERANCE)
+        incumbent.raise_bound(stack.bounds[: top + 1].min(initial=ceiling))
         if top < 0:
             return
         yield

@@ -144,7 +144,7 @@ def sample_partitions(
     (n, d), prior, base = X.shape, prior or DirichletProcess(), base or NormalInverseWishart()
     names = [f"x{j}" for j in range(d)] if columns is None else [str(name) for name in columns]
     validation.require_size(X.shape, MAX_ROWS, MAX_COLUMNS)
-    validation.require_finite(X, names)
+    validation.require_finite(X, names, 1e150)  # squares of more overflow
     if not isinstance(prior, Prior) or not isinstance(base, NormalInverseWishart):
         raise ValueError(
             "prior must be a DirichletProcess, FiniteMixture or NGGP, and base a "

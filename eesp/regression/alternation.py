@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from eesp._core.jit import Floats, Ints, inlined, inner, kernel, vectorised
-from eesp._core.least_squares import add_unit, clear, solve
+from eesp._core.least_squares import NEGLIGIBLE, add_unit, clear, solve
 from eesp.regression.groups import Fit, Scratch, assign, make_scratch, nearest, refit
 
 MAX_STEPS = 500
@@ -109,7 +109,7 @@ def try_starts(
         for k in range(n_groups):
             clear(scratch.factor)
             for j in range(d):
-                add_unit(scratch.factor, data.T, pool[k * d + j], scratch.row)
+                add_unit(scratch.factor, data.T, pool[k * d + j], scratch.row, NEGLIGIBLE)
             solve(scratch.factor, trial[k])
         value = alternate(data, trial, n_kept, scratch)
         if value < lowest:

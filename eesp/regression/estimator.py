@@ -233,19 +233,25 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         masses = None if masses is None else masses / masses.mean()
         rows = as_rows(self._standardised(X[used], y[used], K or 1), masses, subjects)
         verbose = sys.stderr.isatty() if self.verbose is None else self.verbose
-        outcome = fit_model(rows, K, settings, validation.generator(self.random_state), verbose)
+        originals = (
+            weights if weights is None else weights[used],
+            self._scaling.source(X[used], y[used]),
+        )
+        rng = validation.generator(self.random_state)
+        outcome = fit_model(rows, K, settings, rng, verbose, originals)
 
         middle = np.median(rows.data[:, :: 1 + len(X) // 1000], axis=1, keepdims=True)
         order = np.lexsort(np.round(outcome.model.theta, 6).T[::-1])
         self._model = outcome.model.reordered(order)
         self._label_rows(rows, outcome, order)
-        self.criterion_ = float(unit * self._scaling.scales[-1] ** 2 * self._inspect(rows))
+        scale = float(self._scaling.scales[-1])
+        self.criterion_ = float(unit) * self._inspect(rows) * scale * scale
         self._describe_groups(self._model, as_rows(middle))
         self._resampler = Resampler(rows, self._model, outcome, settings)
         self.status_, self.lower_bound_ = "heuristic", 0.0
         if (solution := outcome.solution) is not None:
             self.status_ = "optimal" if solution.complete else "incomplete"
-            self.lower_bound_ = self.criterion_ * (solution.lower_bound / (solution.value or 1))
+            self.criterion_, self.lower_bound_ = solution.value, solution.lower_bound
         self.converged_ = bool(self._model.converged) and self.status_ != "incomplete"
         if not isinstance(used, slice):
             self._label_unused(X, y, groups, used)
@@ -276,7 +282,9 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
                 f"{K} group(s) with {d} coefficient(s) each need at least {K * (d + 1)} rows; "
                 f"got n_samples={len(y)}."
             )
-        self._scaling, data = standardise(X, y, bool(self.fit_intercept))
+        self._scaling, data = standardise(
+            X, y, bool(self.fit_intercept), [*self.terms_, self._response]
+        )
         if len(data) == 1:
             raise ValueError("Every covariate is zero and there is no intercept: nothing to fit.")
         needed = K * (len(data) - 1) + (K > 1)

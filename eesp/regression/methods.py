@@ -11,8 +11,9 @@ from eesp.regression.adaptive import conclude, run_stages
 from eesp.regression.alternation import multistart
 from eesp.regression.em import fit_mixture
 from eesp.regression.ensemble import RULES, ensemble, polish
+from eesp.regression.exact.incumbent import Source
 from eesp.regression.exact.solver import solve_exactly
-from eesp.regression.groups import Fit, fit_partition
+from eesp.regression.groups import Fit
 from eesp.regression.likelihood.density import NO_OUTLIERS, Rows
 from eesp.regression.likelihood.fitting import Default, fit_default
 from eesp.regression.likelihood.model import Model, describe
@@ -102,9 +103,17 @@ def fixed_variant(settings: Settings) -> dict[str, Any]:
 
 
 def fit_model(
-    rows: Rows, n_groups: int | None, settings: Settings, rng: Generator, verbose: bool = False
+    rows: Rows,
+    n_groups: int | None,
+    settings: Settings,
+    rng: Generator,
+    verbose: bool = False,
+    originals: tuple[Floats | None, Source] | None = None,
 ) -> Outcome:
-    """The rows' masses have mean 1. Only the default method can do without ``n_groups``."""
+    """The rows' masses have mean 1. Only the default method can do without ``n_groups``.
+
+    A certificate is for the ``originals``: the weights and the columns as the user gave them.
+    """
     method, has_intercept = settings.method, bool(settings.fit_intercept)
     if method == "auto":
         fixed, clock = fixed_variant(settings), Deadline(None, verbose)
@@ -125,10 +134,10 @@ def fit_model(
             f"method={method!r} takes no sample weights. These do: "
             f"{', '.join(('auto', 'em', *LEAST_SQUARES))}."
         )
-    weighted, solution = rows.data * np.sqrt(rows.masses) if is_weighted else rows.data, None
     if method == "exact":
-        solution = solve_exactly(weighted, n_groups, rng, settings.time_limit)
-        fit = fit_partition(weighted, solution.labels, n_groups)
-    else:
-        fit = _run_heuristic(weighted, n_groups, settings, rng)
-    return Outcome(describe(rows, fit, has_intercept), fit, solution)
+        clock, (weights, source) = Deadline(settings.time_limit, verbose), originals or (None, None)
+        fit, solution = solve_exactly(rows.data, n_groups, rng, clock, weights, source)
+        return Outcome(describe(rows, fit, has_intercept), fit, solution)
+    weighted = rows.data * np.sqrt(rows.masses) if is_weighted else rows.data
+    fit = _run_heuristic(weighted, n_groups, settings, rng)
+    return Outcome(describe(rows, fit, has_intercept), fit)

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
-from eesp._core.branch_and_bound import descend, make_tree
+from eesp._core.branch_and_bound import make_tree, minimise
 from eesp._core.jit import Floats, Ints, inlined, kernel, variable
-from eesp._core.least_squares import add_unit, clear, has_full_rank, solve
+from eesp._core.least_squares import NEGLIGIBLE, add_unit, clear, has_full_rank, solve
 from eesp.regression.alternation import draw_without_replacement, try_starts
 from eesp.regression.groups import Scratch, assign, fit_partition, make_scratch, nearest
 
@@ -55,7 +55,7 @@ def _fit_if_admissible(
         size = 0
         for i in range(len(labels)):
             if labels[i] == k:
-                add_unit(scratch.factor, units, i, scratch.row)
+                add_unit(scratch.factor, units, i, scratch.row, NEGLIGIBLE)
                 size += 1
         if demand >= _ENOUGH_UNITS and size <= d:
             return False
@@ -111,10 +111,8 @@ def _fill(
             labels = scratch.labels
             work += local_starts * m * d
         else:
-            depth, _, nodes = descend(
-                units, weights, tree, variable(0), np.inf, variable(_MAX_NODES)
-            )
-            if depth >= 0:
+            nodes = minimise(units, weights, tree, variable(_MAX_NODES))
+            if nodes >= _MAX_NODES:
                 return -1, rejected
             work += nodes + m
         if _fit_if_admissible(units, labels, demand, out[filled], scratch):

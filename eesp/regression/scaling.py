@@ -1,17 +1,20 @@
 """Standard coordinates, in which no method can see the units or the origin of a column."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from eesp._core.jit import Flags, Floats, Ints, kernel
 from eesp._core.least_squares import add_rows
+from eesp.regression.exact.incumbent import Source
 from eesp.regression.groups import make_scratch
 
 _ROWS_FOR_SCALE = 2000
 # A column is redundant if the columns before it leave less than this share of its sum of squares.
 _REDUNDANT = 1e-14
+_WIDEST = 1e150  # typical deviations; squares of more overflow
 _ROUNDING = 1e-30
 
 
@@ -28,20 +31,29 @@ def _factors(data: Floats, labels: Ints, weights: Floats, n_groups: int) -> Floa
     return factors
 
 
+def _useful(factors: Floats) -> Flags:
+    pivots = np.einsum("kjj->kj", factors)
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = pivots + np.einsum("kj,kjl->kl", pivots, np.triu(factors, 1) ** 2)
+    return (pivots > _REDUNDANT * squares)[:, :-1]
+
+
 def group_factors(
     data: Floats, labels: Ints, n_groups: int, weights: Floats | None = None
 ) -> tuple[float, Flags]:
     """A partition's criterion and, for each group, the columns that add to those before them."""
     factors = _factors(data, labels, np.empty(0) if weights is None else weights, n_groups)
-    pivots = np.einsum("kjj->kj", factors)
-    squares = pivots + np.einsum("kj,kjl->kl", pivots, np.triu(factors, 1) ** 2)
-    return float(pivots[:, -1].sum()), (pivots > _REDUNDANT * squares)[:, :-1]
+    if not (useful := _useful(factors)).all():
+        # One far or heavy row makes any columns look alike, and a row's size is nothing to rank.
+        sizes = np.maximum(data[:-1].max(axis=0), -data[:-1].min(axis=0)).clip(1e-150)
+        useful |= _useful(_factors(data, labels, sizes**-2, n_groups))
+    return float(factors[:, -1, -1].sum()), useful
 
 
 def _centre_and_scale(column: Floats, centred: bool) -> tuple[float, float]:
     """The median, and the median deviation from it among the values that do deviate."""
     some = np.sort(column[:: 1 + len(column) // _ROWS_FOR_SCALE])
-    centre = (some[len(some) // 2] + some[(len(some) - 1) // 2]) / 2 if centred else 0.0
+    centre = some[len(some) // 2] / 2 + some[(len(some) - 1) // 2] / 2 if centred else 0.0
     deviations = np.sort(np.abs(some[some != centre] - centre))
     if len(deviations):
         return centre, deviations[len(deviations) // 2]
@@ -67,6 +79,11 @@ class Scaling(NamedTuple):
             row /= self.scales[j]
         return data
 
+    def source(self, X: Floats, y: Floats) -> Source:
+        """The columns behind ``design``, not copied."""
+        ones = [np.broadcast_to(1.0, len(y))] * self.intercept
+        return Source([*ones, *(X[:, j] for j in np.flatnonzero(self.kept)), y], self.scales[-1])
+
     @property
     def to_user_units(self) -> Floats:
         """The matrix, (d, p + 1), that turns theta into an intercept and slopes, bar y's centre."""
@@ -78,15 +95,33 @@ class Scaling(NamedTuple):
 
     def coefficients(self, theta: Floats) -> tuple[Floats, Floats]:
         """Intercepts and slopes in the user's units."""
-        both = np.where(np.abs(theta) > _ROUNDING, theta, 0.0) @ self.to_user_units
-        return both[:, 0] + self.centres[-1], both[:, 1:]
+        with np.errstate(over="ignore", invalid="ignore"):  # a slope may be beyond any float
+            both = np.where(np.abs(theta) > _ROUNDING, theta, 0.0) @ self.to_user_units
+            return both[:, 0] + self.centres[-1], both[:, 1:]
 
 
-def standardise(X: Floats, y: Floats, intercept: bool) -> tuple[Scaling, Floats]:
+def standardise(
+    X: Floats, y: Floats, intercept: bool, names: Sequence[str]
+) -> tuple[Scaling, Floats]:
     """The scaling of a data set, which leaves out redundant covariates, and its kernel data."""
-    centres, scales = np.array([_centre_and_scale(column, intercept) for column in (*X.T, y)]).T
-    scaling = Scaling(centres, scales, intercept, np.ones(X.shape[1], dtype=bool))
-    data = scaling.design(X, y)
+    with np.errstate(over="ignore", invalid="ignore"):
+        centres, scales = np.array([_centre_and_scale(column, intercept) for column in (*X.T, y)]).T
+        scaling = Scaling(centres, scales, intercept, np.ones(X.shape[1], dtype=bool))
+        data, has_units = scaling.design(X, y), np.isfinite(scaling.to_user_units).all()
+    for name, column, centre, row in zip(
+        names, (*X.T, y), centres, data[int(intercept) :], strict=True
+    ):
+        has_underflowed = (column[row == 0] != centre).any()
+        if has_underflowed or not max(row.max(), -row.min()) <= _WIDEST:
+            raise ValueError(
+                f"Column {name!r} spans too many orders of magnitude, "
+                f"from {np.abs(column).min():g} "
+                f"to {np.abs(column).max():g}. Drop the extreme rows, or take logarithms."
+            )
+    if not has_units:
+        raise ValueError(
+            f"{names[-1]!r} is too many orders of magnitude above a covariate. Change its units."
+        )
     useful = group_factors(data, np.zeros(len(y), np.int64), 1)[1][0]
     if useful.all():
         return scaling, data

@@ -39,11 +39,11 @@ def collapsed_score(X: Floats, base: NormalInverseWishart, alpha: float) -> Cost
 
 @inner
 def sum_of_squares(points: Floats, weights: Floats, members: Ints) -> float:
-    total, weight = 0.0, 0.0
+    total, weight, heaviest = 0.0, 0.0, members[0]
     for i in members:
-        weight += weights[i]
+        weight, heaviest = weight + weights[i], i if weights[i] > weights[heaviest] else heaviest
     for axis in range(points.shape[1]):
-        origin, mean = points[members[0], axis], 0.0
+        origin, mean = points[heaviest, axis], 0.0
         for i in members:
             mean += weights[i] * (points[i, axis] - origin)
         mean /= weight

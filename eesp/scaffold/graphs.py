@@ -6,6 +6,8 @@ order, a tie goes to the earlier of those, and a copy of a point is joined to it
 Raykov and Little, section 2 and appendix I.
 """
 
+import math
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +17,7 @@ from scipy.spatial import Delaunay, KDTree, QhullError
 
 from eesp._core.geometry import principal_coordinates
 from eesp._core.jit import Flags, Floats, Ints, inlined, inner
+from eesp._core.search import Deadline
 from eesp._core.validation import require_between, require_choice, require_count
 
 Graph: TypeAlias = sparse.csr_array
@@ -31,6 +34,8 @@ SCAFFOLDS = (
 )
 MAX_EDGES = 30_000_000
 _MAX_DELAUNAY_DIMENSION = 6
+# A triangulation cannot be interrupted. These take a few seconds.
+_MOST_FOR_DELAUNAY = {4: 20_000, 5: 3000, 6: 600}
 _PAIRS_PER_CALL = 20_000_000
 # Distances that differ by less than this share are tied.
 _TIE = 1e-12
@@ -62,13 +67,21 @@ def _grow_tree(
         order[step], order[nearest] = order[nearest], order[step]
 
 
-def spanning_tree(points: Floats) -> tuple[Ints, Floats]:
+def _slices(count: int, work_each: int, deadline: Deadline | None) -> Iterator[slice]:
+    """Between these, Ctrl-C and the time limit are heard. The first second is always granted."""
+    step, grace = 1 + _PAIRS_PER_CALL // work_each, Deadline(1.0)
+    for first in range(0, count, step):
+        if deadline and deadline.passed and grace.passed:
+            raise ValueError("The scaffold could not be built within time_limit. Raise that.")
+        yield slice(first, min(first + step, count))
+
+
+def spanning_tree(points: Floats, deadline: Deadline | None = None) -> tuple[Ints, Floats]:
     """The edges of a minimum spanning tree, shortest first, and their lengths."""
     n = len(points)
     order, parents, reach = np.arange(n), np.zeros(n, np.int64), np.full(n, np.inf)
-    stride = 1 + _PAIRS_PER_CALL // points.size
-    for low in range(1, n, stride):
-        _grow_tree(points, order, parents, reach, low, min(low + stride, n))
+    for steps in _slices(n - 1, points.size, deadline):
+        _grow_tree(points, order, parents, reach, steps.start + 1, steps.stop + 1)
     children = 1 + reach[1:].argsort(kind="stable")
     return np.column_stack([children, parents[children]]), np.sqrt(reach[children])
 
@@ -78,7 +91,7 @@ def _require_few_edges(count: int) -> None:
         raise ValueError(f"That scaffold would have {count:,} edges; the limit is {MAX_EDGES:,}.")
 
 
-def ranked_neighbours(points: Floats, q: int) -> Ints:
+def ranked_neighbours(points: Floats, q: int, deadline: Deadline | None = None) -> Ints:
     """Each point's ``q`` nearest others, nearest first, shape (n, q)."""
     n = len(points)
     q = min(q, n - 1)
@@ -86,22 +99,29 @@ def ranked_neighbours(points: Floats, q: int) -> Ints:
     tree, found = KDTree(points), np.empty((n, q), np.int64)
     rows, reach = np.arange(n), q + 2
     while len(rows):  # look further only where the last place is tied
-        distances, others = tree.query(points[rows], np.arange(1, min(reach, n) + 1))
+        ranks, slices = np.arange(1, min(reach, n) + 1), _slices(len(rows), points.size, deadline)
+        answers = (tree.query(points[rows[some]], ranks) for some in slices)
+        distances, others = map(np.vstack, zip(*answers, strict=True))
         ranked = np.take_along_axis(others, np.lexsort((others, distances)), axis=1)
         found[rows] = ranked[:, 1 : q + 1]
         rows, reach = rows[(distances[:, -1] == distances[:, q]) & (reach < n)], 2 * reach
     return found
 
 
-def _neighbour_edges(points: Floats, q: int) -> Ints:
-    neighbours = ranked_neighbours(points, q)
+def _neighbour_edges(points: Floats, q: int, deadline: Deadline | None) -> Ints:
+    neighbours = ranked_neighbours(points, q, deadline)
     return np.column_stack([np.arange(len(points)).repeat(neighbours.shape[1]), neighbours.ravel()])
 
 
-def _radius_edges(points: Floats, radius: float) -> Ints:
+def _radius_edges(points: Floats, radius: float, deadline: Deadline | None) -> Ints:
     tree, radius = KDTree(points), radius * (1 + _TIE)
-    _require_few_edges(tree.count_neighbors(tree, radius) // 2)
-    return tree.query_pairs(radius, output_type="ndarray")
+    edges: list[Ints] = []
+    for some in _slices(len(points), points.size, deadline):
+        pairs = KDTree(points[some]).sparse_distance_matrix(tree, radius, output_type="ndarray")
+        ends = np.column_stack([pairs["i"] + some.start, pairs["j"]])
+        edges.append(ends[ends[:, 0] < ends[:, 1]])
+        _require_few_edges(sum(map(len, edges)))
+    return np.vstack(edges)
 
 
 @inner
@@ -118,10 +138,10 @@ def _mark_gabriel(offsets: Floats, squares: Floats, joined: Flags) -> None:
                 break
 
 
-def _gabriel_edges(points: Floats) -> Ints:
+def _gabriel_edges(points: Floats, deadline: Deadline | None) -> Ints:
     edges: list[tuple[int, int]] = []
-    for i, point in enumerate(points):
-        offsets, joined = points - point, np.zeros(len(points), dtype=bool)
+    for i in (some.start for some in _slices(len(points), _PAIRS_PER_CALL + 1, deadline)):
+        offsets, joined = points - points[i], np.zeros(len(points), dtype=bool)
         squares = np.einsum("ij,ij->i", offsets, offsets)
         order = squares.argsort()
         _mark_gabriel(offsets[order], squares[order], joined)
@@ -143,6 +163,12 @@ def _delaunay_edges(points: Floats) -> Ints:
         raise ValueError(
             f"The Delaunay scaffold takes up to {_MAX_DELAUNAY_DIMENSION} dimensions, and these "
             f"points span {dimension}. Use scaffold='gabriel'."
+        )
+    if len(points) > _MOST_FOR_DELAUNAY.get(dimension, np.inf):
+        raise ValueError(
+            f"In {dimension} dimensions the Delaunay scaffold takes up to "
+            f"{_MOST_FOR_DELAUNAY[dimension]:,} points, and there are {len(points):,}. Use "
+            "scaffold='gabriel'."
         )
     beyond_precision = ValueError(
         "The points' distances span too many orders of magnitude for a reliable Delaunay "
@@ -185,7 +211,12 @@ def _from_matrix(matrix: Any, n: int) -> Graph:
 
 
 def build(
-    X: Floats, scaffold: Any, n_neighbors: int = 5, radius: Any = None, n_pieces: int = 2
+    X: Floats,
+    scaffold: Any,
+    n_neighbors: int = 5,
+    radius: Any = None,
+    n_pieces: int = 2,
+    deadline: Deadline | None = None,
 ) -> Graph:
     """The symmetric adjacency matrix of a named scaffold, or of the user's own matrix.
 
@@ -202,15 +233,21 @@ def build(
         _require_few_edges(n * (n - 1) // 2)
         return from_edges(np.column_stack(np.triu_indices(n, 1)), n)
     points, first, inverse = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    # By a power of two, to as large as squares allow: small distances then keep theirs too.
+    power = 480 - math.frexp(np.abs(points).max())[1]
+    points = np.ldexp(points, power - 480 * (scaffold in ("delaunay", "path")))
+    reach = (
+        np.ldexp(min(radius, 2.0 ** min(490 - power, 1000)), power) if scaffold == "radius" else 0
+    )
     edges = {
-        "mst": lambda: spanning_tree(points)[0],
-        "pruned-mst": lambda: spanning_tree(points)[0][: max(len(points) - n_pieces, 0)],
-        "knn": lambda: _neighbour_edges(points, n_neighbors),
+        "mst": lambda: spanning_tree(points, deadline)[0],
+        "pruned-mst": lambda: spanning_tree(points, deadline)[0][: max(len(points) - n_pieces, 0)],
+        "knn": lambda: _neighbour_edges(points, n_neighbors, deadline),
         "knn-mst": lambda: np.vstack(
-            [_neighbour_edges(points, n_neighbors), spanning_tree(points)[0]]
+            [_neighbour_edges(points, n_neighbors, deadline), spanning_tree(points, deadline)[0]]
         ),
-        "radius": lambda: _radius_edges(points, radius),
-        "gabriel": lambda: _gabriel_edges(points),
+        "radius": lambda: _radius_edges(points, reach, deadline),
+        "gabriel": lambda: _gabriel_edges(points, deadline),
         "delaunay": lambda: _delaunay_edges(points),
         "path": lambda: _path_edges(points),
     }[scaffold]()

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eesp._core.jit import Floats, Ints, inlined, inner, variable
-from eesp._core.search import RELATIVE_TOLERANCE, Deadline
+from eesp._core.search import Deadline
 from eesp.scaffold import bitsets, blocks, memo
 from eesp.scaffold.blocks import ANY_NUMBER, BLOCK
 from eesp.scaffold.costs import Cost, block_cost, block_level
@@ -24,6 +24,7 @@ from eesp.scaffold.memo import COUNT, LEVEL, VALUE, Memo
 
 CACHE_BYTES = 2**28
 _WORK_PER_CALL = 4_000_000
+_TIE = 1e-13  # values this close differ by rounding alone
 _WHOLE, _PART, _BEST_PART = range(3)
 _K, _PHASE, _PART_K, _LAST_K, _BEST_K, _BASE, _TOP = range(7)
 _CHOOSING, _HAS_PART, _HAS_REST = range(3)
@@ -109,7 +110,7 @@ def _combine(search: _Search, depth: int) -> None:
     best, part, rest = search.best[depth], search.part[depth], search.best[depth + 1]
     value, level = part[VALUE] + rest[VALUE], max(part[LEVEL], rest[LEVEL])
     best[COUNT] += part[COUNT] * rest[COUNT]
-    tie = RELATIVE_TOLERANCE * abs(value)
+    tie = _TIE * abs(value)
     if value < best[VALUE] - tie or (value <= best[VALUE] + tie and level < best[LEVEL]):
         best[VALUE], best[LEVEL] = value, level
         search.frames[depth, _BEST_K] = search.frames[depth, _PART_K]
@@ -128,7 +129,7 @@ def _try_node(search: _Search, cost: Cost, table: Memo, depth: int) -> bool:
         if alive:
             _recall(cost, table, node[known], variable(1), search.members, search.part[depth])
             least += search.part[depth, VALUE]
-            alive = least <= search.best[depth, VALUE] * (1 + RELATIVE_TOLERANCE)
+            alive = least <= search.best[depth, VALUE] * (1 + _TIE)
     if alive and blocks.branch(search.neighbours, whole, search.nodes, frame[_TOP]):
         frame[_TOP] += 1
         return False

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components, depth_first_order
 
 from eesp._core.geometry import centroids, sse
 from eesp._core.jit import Floats, Ints, inner, vectorised
-from eesp._core.search import RELATIVE_TOLERANCE, Deadline, Solution
+from eesp._core.search import SEARCH_TOLERANCE, Deadline, Solution
 from eesp.scaffold.costs import sum_of_squares
 from eesp.scaffold.graphs import Graph, from_edges
 
@@ -111,7 +111,7 @@ def _search(
         most = _fill_gains(forest, mass, mean, low, gains)
         work += (len(gains) + 20) * (d + 2)
         if last:
-            needed = cuts.values[level] - best * (1 - RELATIVE_TOLERANCE) - slack
+            needed = cuts.values[level] - best * (1 - SEARCH_TOLERANCE) - slack
             n_screened = len(gains) if most >= needed else 0
             for i in range(n_screened):
                 if gains[i] >= needed and best > 0.0:
@@ -178,4 +178,6 @@ def solve_forest(
     if best == np.inf:
         return None
     _assign(forest, cuts.best_heads, cuts.owners)
-    return Solution(cuts.owners[place[:n]], best, best if complete else 0.0, complete)
+    return Solution(
+        cuts.owners[place[:n]], best, complete * best * (1 - SEARCH_TOLERANCE), complete
+    )

@@ -25,7 +25,7 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-from eesp._core.branch_and_bound import descend, make_tree
+from eesp._core.branch_and_bound import make_tree, minimise
 from eesp._core.style import look
 from eesp.book.chapter import Chapter
 from eesp.studies.designs import clean_sample
@@ -47,9 +47,7 @@ def nodes(design, K, m, replication):
     units = np.ascontiguousarray(
         clean_sample(design, replication, seed).data.T[:m]
     )
-    return descend(units, np.ones(m), make_tree(m, K, 2, 3), 0, np.inf, 10**8)[
-        2
-    ]
+    return minimise(units, np.ones(m), make_tree(m, K, 2, 3), 10**8)
 
 
 designs = {2: "K2-cross-m8", 3: "K3-cross", 4: "K4-cross"}

@@ -37,3 +37,12 @@ def test_binning_rules_out_no_optimum(rng, n_runs, law):
     with mock.patch.object(segmentation, "_FEWEST_TO_BIN", np.inf):
         expected = segment(values, n_runs, weights)
     assert np.array_equal(segment(values, n_runs, weights).labels, expected.labels)
+
+
+@given(point_sets(st.integers(1, 40), st.just(1)), st.sampled_from([1e-3, 0.1, 1.0, 30.0]))
+def test_a_penalty_in_one_pass(points, penalty):
+    values, counts = points[:, 0], range(1, len(np.unique(points)) + 1)
+    solution = segmentation.segment_penalised(values, penalty)
+    least = min(segment(values, k).value + penalty * k for k in counts)
+    found = sum(naive.sse(values[block]) + penalty for block in naive.blocks_of(solution.labels))
+    assert [found, solution.value] == pytest.approx([least, least], rel=1e-9)

@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from eesp import ClusterwiseRegression
+from eesp._core.resources import DATA
 from eesp.commands.main import main
 from eesp.files import writing
 
@@ -337,3 +338,14 @@ def test_repeated_measures_and_switches(saved, rng, tmp_path):
     written = pd.read_csv(tmp_path / "o.csv")
     assert written["group"].tolist() == [*subject % 2] and not written["outlier_probability"].any()
     assert "After the bar" in refusal("fit", file, "y ~ x | patient id + x")
+
+
+def test_a_range_of_cluster_counts(tmp_path):
+    file, out = DATA / "ruspini.csv", tmp_path / "out.csv"
+    record = json.loads(run("cluster", file, "-k", "1-6", "--json", "--out", out).stdout)
+    assert [row["k"] for row in record["by_k"]] == [1, 2, 3, 4, 5, 6]
+    assert record["by_k"][3]["silhouette"] == pytest.approx(0.737657, abs=1e-6)
+    assert len(record["groups"]) == pd.read_csv(out)["group"].nunique() == 4
+    text = run("cluster", file, "-k", "2-5", "--plot", tmp_path / "k.png").stdout
+    assert "12881.051" in text and (tmp_path / "k.png").stat().st_size
+    assert "range such as" in refusal("cluster", file, "-k", "5-2")

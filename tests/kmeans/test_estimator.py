@@ -6,12 +6,14 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from sklearn.cluster import KMeans
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from strategies import graph_problems, point_sets
 
 from eesp import ExactKMeans
+from eesp._core.search import Deadline
 from eesp.kmeans import restricted
 from eesp.scaffold import graphs, recurrence
 from eesp.studies.datasets import ruspini, uci
@@ -78,7 +80,7 @@ def test_any_graph_finished_or_not(problem, k):
             least, 1e-9, 1e-12
         )
     stopped = ExactKMeans(k, scaffold=adjacency, max_nodes=1).fit(X)
-    assert stopped.status_ == "incomplete"
+    assert stopped.status_ == "incomplete" or stopped.inertia_ == 0
     assert naive.blocks_of(stopped.labels_) in [sorted(partition) for partition in feasible]
 
 
@@ -116,3 +118,33 @@ def test_in_a_pipeline_with_a_frame(rng):
     assert np.array_equal(pipeline.fit_predict(frame), pipeline.predict(frame))
     assert "b $ ^" in pipeline[-1].summary()
     pipeline[-1].plot(pipeline[0].transform(frame)).figure.canvas.draw()
+
+
+def test_breaks_variance_explained_score_and_transform():
+    x = np.array([[1.0], [2], [3], [10], [12], [30]])
+    fit = ExactKMeans(3).fit(x)
+    assert fit.breaks_.tolist() == [6.5, 20.5] and "Class breaks: 6.5, 20.5" in fit.summary()
+    assert fit.explained_ == pytest.approx(1 - 4 / naive.sse(x))
+    assert fit.score(x) == -4 and fit.score(x, sample_weight=np.arange(6)) == -9
+    assert fit.transform([[0.0]]).tolist() == [[2, 11, 30]]
+    assert not hasattr(ExactKMeans(2).fit(ruspini()), "breaks_")
+
+
+def test_a_penalty_on_one_column_of_many_rows():
+    fit = ExactKMeans(penalty=3.0).fit(np.arange(90_000.0)[:, None])
+    assert (fit.n_clusters_, fit.objective_, fit.status_) == (30_000, 150_000, "optimal")
+
+
+def test_no_time_still_gives_a_partition_as_good_as_scikit_learns(rng):
+    X = rng.normal(size=(60_000, 10)) + 4 * rng.normal(size=(8, 10))[rng.integers(8, size=60_000)]
+    peers = [KMeans(8, n_init=1, random_state=seed).fit(X).inertia_ for seed in range(5)]
+    assert ExactKMeans(8, time_limit=0).fit(X).inertia_ < 1.01 * np.median(peers)
+
+
+def test_a_scaffold_is_refused_or_given_up_in_time(rng):
+    with pytest.raises(ValueError, match="takes up to 600 points"):
+        ExactKMeans(scaffold="delaunay").fit(rng.normal(size=(20_000, 6)))
+    for scaffold in ("mst", "knn", "gabriel", "radius"):
+        late = mock.patch.object(Deadline, "passed", True)
+        with late, pytest.raises(ValueError, match="could not be built within time_limit"):
+            ExactKMeans(scaffold=scaffold, radius=1.0).fit(rng.normal(size=(50, 3)))

@@ -14,10 +14,10 @@ from strategies import generators, point_sets
 
 from eesp._core.geometry import sse
 from eesp._core.search import Deadline
-from eesp.kmeans import column_generation, incumbent, pricing, unrestricted
+from eesp.kmeans import column_generation, incumbent, pricing, semidefinite, unrestricted
 from eesp.kmeans import repetitive_branch_and_bound as repetitive
 from eesp.kmeans import spatial_branch_and_bound as spatial
-from eesp.kmeans.incumbent import Incumbent
+from eesp.kmeans.incumbent import Incumbent, best_of_starts
 
 small = point_sets(st.integers(5, 9), st.integers(2, 3))
 
@@ -32,9 +32,8 @@ def finish(generator):
 
 @contextmanager
 def no_local_search():
-    def unimproved(points, weights, k, labels):
-        is_whole = len(np.unique(labels)) == k
-        return sse(points, labels, weights) if is_whole else np.inf, labels
+    def unimproved(points, weights, k, labels, deadline=None):
+        return sse(points, labels, weights), labels
 
     with (
         mock.patch.object(incumbent, "improve", unimproved),
@@ -155,15 +154,35 @@ def test_a_list_of_columns_that_is_cut_short_certifies_nothing(rng):
     assert not found.is_certified
 
 
-@given(point_sets(st.integers(12, 30), st.just(2)), generators, st.booleans())
-def test_parts_bound_the_whole(X, rng, finished):
+@given(point_sets(st.integers(6, 30), st.integers(2, 4)), st.integers(2, 3), generators)
+def test_the_relaxation_bounds_the_optimum_at_every_iterate(X, k, rng):
+    reference, found = poor(X, k, rng), poor(X, k, rng)
+    finish(repetitive.search(reference))
+    relaxation = semidefinite.Relaxation(found.points, found.weights, found.labels, k, found.value)
+    for step in range(150):
+        assert relaxation.bound() <= reference.value
+        relaxation.step()
+        if step % 10 == 9:
+            relaxation.renew_cuts(rng)
+    assert relaxation.bound() > 0.7 * reference.value or found.value > 30 * reference.value
+
+
+def test_cuts_close_most_of_the_relaxations_gap(rng):
+    found = poor(rng.normal(size=(60, 6)), 4, rng)
+    found.offer(best_of_starts(found.points, found.weights, 4, 200, rng, Deadline(None)))
+    gaps = []
+    for _ in itertools.islice(semidefinite.search(found, rng, Deadline(None)), 15):
+        gaps.append(1 - found.lower_bound / found.value)
+    assert 0 < gaps[-1] < 0.02 < gaps[0]
+
+
+@given(point_sets(st.integers(20, 30), st.just(2)), generators)
+def test_parts_bound_the_whole(X, rng):
     reference, found = poor(X, 2, rng), poor(X, 2, rng)
     finish(repetitive.search(reference))
-    turns = unrestricted._turns if finished else lambda incumbent: iter(())
-    with no_local_search(), mock.patch.object(unrestricted, "_turns", turns):
-        unrestricted._bound_by_parts(found, rng, Deadline(None))
-    assert found.lower_bound <= reference.value * (1 + 1e-9)
-    assert (found.lower_bound > 0) == (finished and len(found.points) >= 12)
+    with mock.patch.multiple(semidefinite, _LARGEST_PART=8, _STEPS_IN_A_ROUND=3):
+        finish(semidefinite.search(found, rng, Deadline(None)))
+    assert found.lower_bound <= reference.value
 
 
 @given(small, st.integers(2, 4), generators)
@@ -208,9 +227,9 @@ def test_the_spatial_bound_is_below_the_cost_of_any_centres_in_the_boxes(rng, wi
 def test_a_penalty_chooses_k_without_good_starts(X, penalty, rng):
     least = min(naive.least_sse(X, k) + penalty * k for k in range(1, len(X) + 1))
 
-    def start(incumbent, rng, deadline):
-        incumbent.offer(np.arange(len(incumbent.points)) % incumbent.n_clusters)
+    def start(points, weights, k, *_):
+        return np.arange(len(points)) % k
 
-    with no_local_search(), mock.patch.object(unrestricted, "_start", start):
-        found = unrestricted.solve_penalised(X, np.ones(len(X)), penalty, rng, Deadline(None))
+    with no_local_search(), mock.patch.object(unrestricted, "best_of_starts", start):
+        found = unrestricted.solve(X, np.ones(len(X)), 0, rng, Deadline(None), penalty)
     assert found.complete and found.value == pytest.approx(least)

@@ -31,7 +31,7 @@ def clean_dataset(replication: int, seed: int, design: str) -> Iterator[Record]:
     outcomes["emem"] = Outcome(*timed(em_em, data, K, rng))
     values = {method: criterion(data, fit.labels) for method, (fit, _) in outcomes.items()}
     if K == 2 and plan.n_covariates == 1:
-        reference = solve_exactly(data, K, rng).value
+        reference = solve_exactly(data, K, rng)[1].value
     else:
         searched = multistart(data, K, REFERENCE_STARTS, rng)
         reference = min(criterion(data, searched.labels), *values.values())

@@ -33,7 +33,7 @@ N_PLANTED, PLANTED_M, PLANTED_STARTS = 15, 12, 50
 @cache
 def _solved(name: str) -> tuple[Floats, Solution]:
     data = regression(name).data
-    return data, solve_exactly(data, 2, named_rng("minimiser", name))
+    return data, solve_exactly(data, 2, named_rng("minimiser", name))[1]
 
 
 @study(batch=10)

@@ -98,7 +98,7 @@ def batch_variance_ratio(agrees: Flags) -> float:
 def law_dataset(replication: int, seed: int, geometry: str) -> Iterator[Record]:
     sample = geometry_sample(geometry, replication, seed)
     data, rng = sample.data, named_rng("replicate law", geometry, replication, seed=seed)
-    n, minimiser = len(sample.y), solve_exactly(data, 2, rng)
+    n, minimiser = len(sample.y), solve_exactly(data, 2, rng)[1]
     labels, target = minimiser.labels, minimiser.value * (1 + ATTAINED)
     quantized = nearest(data, _quantizer(geometry, seed))[0]
     wrong = relabel(labels, sample.labels) != sample.labels

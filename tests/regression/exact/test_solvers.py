@@ -10,16 +10,15 @@ from hypothesis import strategies as st
 from strategies import generators, point_sets
 
 from eesp import ClusterwiseRegression
-from eesp._core.branch_and_bound import descend, make_tree
+from eesp._core.branch_and_bound import make_tree, minimise
 from eesp._core.least_squares import add_unit
 from eesp._core.resources import DATA
 from eesp._core.search import Deadline
 from eesp._core.seeds import named_rng
 from eesp.regression.exact import solver, two_lines
-from eesp.regression.exact.line_pairs import enumerate_pairs
-from eesp.regression.exact.solver import solve_exactly, solve_repetitively
-from eesp.regression.exact.two_lines import distinct_units, solve_two_lines
-from eesp.regression.groups import fit_partition, stack
+from eesp.regression.exact.incumbent import Incumbent
+from eesp.regression.exact.solver import search_repetitively, solve_exactly
+from eesp.regression.groups import stack
 from eesp.studies.datasets import regression
 from eesp.studies.designs import CLEAN, GEOMETRIES, clean_sample
 
@@ -45,50 +44,49 @@ def assert_least(data, labels, n_groups):
     assert naive.criterion(design, y, labels) == pytest.approx(least, rel=1e-8, abs=1e-12 * (y @ y))
 
 
-@given(point_sets(st.integers(3, 8), st.integers(1, 3)), st.integers(1, 3), st.integers(1, 40))
-def test_micro_solve_matches_enumeration_however_often_it_is_paused(points, n_groups, budget):
+@given(point_sets(st.integers(3, 8), st.integers(1, 3)), st.integers(1, 3))
+def test_micro_solve_matches_enumeration(points, n_groups):
     data = as_data(points)
-    units, tree = (
-        np.ascontiguousarray(data.T),
-        make_tree(len(points), n_groups, len(data) - 1, len(data)),
-    )
-    depth, best = 0, np.inf
-    while depth >= 0:
-        depth, best, _ = descend(units, np.ones(len(units)), tree, depth, best, budget)
+    tree = make_tree(len(points), n_groups, len(data) - 1, len(data))
+    minimise(np.ascontiguousarray(data.T), np.ones(len(points)), tree, 10**6)
     assert_least(data, tree.best_labels, n_groups)
+
+
+def searched(search, data, n_groups, rng):
+    """From a random partition. No bound on the way is above the end."""
+    found = Incumbent(data, None, n_groups, None)
+    found.offer(rng.integers(n_groups, size=data.shape[1]))
+    with unaided(solver), unaided(two_lines):
+        bounds = [found.lower_bound for _ in search(found, found.roots())]
+    assert found.is_certified and max(bounds) <= found.value
+    return found
 
 
 @given(point_sets(st.integers(4, 8), st.integers(2, 3)), st.integers(2, 3), generators)
 def test_repetitive_search_matches_enumeration_from_a_poor_start(points, n_groups, rng):
     data = as_data(points)
-    start = fit_partition(data, rng.integers(n_groups, size=len(points)), n_groups)
-    with unaided(solver):
-        assert_least(data, solve_repetitively(data, start, Deadline(None)).labels, n_groups)
+    assert_least(data, searched(search_repetitively, data, n_groups, rng).labels, n_groups)
 
 
 @given(point_sets(st.integers(5, 8), st.just(2)), generators)
 def test_two_lines_match_enumeration_from_a_poor_start(points, rng):
     data = as_data(points)
-    with unaided(two_lines):
-        solution = solve_two_lines(data, rng.integers(2, size=len(points)), Deadline(None))
-    assert solution.complete
-    assert_least(data, solution.labels, 2)
+    assert_least(data, searched(two_lines.search, data, 2, rng).labels, 2)
 
 
-@given(point_sets(st.integers(15, 45), st.just(2)), generators)
-def test_boxes_match_the_cubic_enumeration(points, rng):
-    data = as_data(points)
-    least = enumerate_pairs(distinct_units(data), np.zeros((2, 3, 3)), np.inf, np.zeros((2, 2)))
-    with unaided(two_lines):
-        solution = solve_two_lines(data, rng.integers(2, size=len(points)), Deadline(None))
-    assert solution.value == pytest.approx(least, rel=1e-8, abs=1e-12)
+@given(point_sets(st.integers(15, 30), st.just(2)), generators)
+def test_boxes_match_the_repetitive_search(points, rng):
+    one, other = (
+        searched(s, as_data(points), 2, rng) for s in (two_lines.search, search_repetitively)
+    )
+    assert one.value == pytest.approx(other.value, rel=1e-9)
 
 
 @given(point_sets(st.integers(4, 8), st.just(2)), st.integers(1, 3), generators)
 def test_lines_through_the_origin_match_enumeration(points, n_groups, rng):
     data = np.ascontiguousarray(points.T)
     if data[0].any():
-        assert_least(data, solve_exactly(data, n_groups, rng).labels, n_groups)
+        assert_least(data, solve_exactly(data, n_groups, rng)[0].labels, n_groups)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +114,7 @@ def test_archived_minima(key, minimum):
 
 def test_an_unfinished_search_claims_only_a_bound():
     sample = clean_sample("K4-par", 0)
-    solution = solve_exactly(sample.data, 4, np.random.default_rng(0), time_limit=0)
+    solution = solve_exactly(sample.data, 4, np.random.default_rng(0), Deadline(0))[1]
     assert not solution.complete
     assert 0 <= solution.lower_bound < solution.value
 
@@ -126,17 +124,27 @@ def test_undecided_units_cost_at_least_their_bound(rng):
     units = np.column_stack([np.ones(11), rng.normal(size=(11, 2))])
     factors, design, y = np.zeros((2, 3, 3)), units[:, :2], units[:, 2]
     for i in range(8):
-        add_unit(factors[i % 2], units, i, np.empty(3))
+        add_unit(factors[i % 2], units, i, np.empty(3), 0.0)
     choices = (np.append(np.arange(8) % 2, rest) for rest in itertools.product((0, 1), repeat=3))
     least = min(naive.criterion(design, y, labels) for labels in choices)
-    lower, upper = two_lines._bracket(units[8:], factors, np.empty((2, 2)))
+    lower, upper = two_lines._bracket(
+        units[8:], factors, (units**2).sum(axis=0), 11, np.empty((2, 2))
+    )
     assert lower <= least * (1 + 1e-9) and least <= upper * (1 + 1e-9)
 
 
 @given(st.integers(0, 9), st.integers(1, 9))
 def test_the_halves_of_a_box_hold_every_split(first, count):
-    shapes = (2, 2), (2, 2), (2, 2, 3, 3), 2
-    boxes = two_lines.Boxes(np.array([[0, first, first + count, 0, 0]] * 2), *map(np.zeros, shapes))
+    boxes = two_lines.make_boxes(2)
+    boxes.ranges[0, 1:3] = first, first + count
     two_lines._halve(boxes, 0, 2)
     splits = [split for low, high in boxes.ranges[:, 1:3] for split in range(low, high + 1)]
     assert splits == [*range(first, first + count + 1)]
+
+
+@pytest.mark.parametrize(("K", "p"), [(2, 1), (3, 1), (2, 3)])
+def test_a_perfect_fit_is_optimal_at_once(rng, K, p):
+    X = rng.uniform(0, 10, (400, p))
+    y = 0.1 * X.sum(axis=1) * (np.arange(400) % 2) + 0.3
+    fit = ClusterwiseRegression(K, method="exact", time_limit=None).fit(X, y)
+    assert fit.status_ == "optimal" and fit.lower_bound_ <= fit.criterion_ < 1e-20
