@@ -10,55 +10,60 @@ from eesp._core.jit import Floats, Ints, kernel
 from eesp._core.search import rounded
 
 _ENTRIES_AT_ONCE = 200_000
-# Differences are taken between halves, so that they cannot overflow.
+# Differences are taken between halves, and summed times this, so that nothing overflows.
+_SMALL = 2.0**-25
 
 
 @kernel
 def _half_means(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[Ints, Floats]:
     """Each cluster's heaviest row, and half its mean's offset from there."""
-    anchors, masses, shifts = np.full(K, -1), np.zeros(K), np.zeros((K, X.shape[1]))
+    anchors, heaviest, sums = np.full(K, -1), np.zeros(K), np.zeros((K, X.shape[1] + 1))
     for i in range(len(X)):
-        if anchors[labels[i]] < 0 or weights[i] > weights[anchors[labels[i]]]:
-            anchors[labels[i]] = i
+        if weights[i] > heaviest[labels[i]]:
+            anchors[labels[i]], heaviest[labels[i]] = i, weights[i]
     for i in range(len(X)):
-        masses[labels[i]] += weights[i] / weights[anchors[labels[i]]]
-    for i in range(len(X)):
-        k, anchor = labels[i], anchors[labels[i]]
-        share = weights[i] / weights[anchor] / masses[k]
+        k = labels[i]
+        share = weights[i] / heaviest[k] * _SMALL
+        sums[k, -1] += share
         for axis in range(X.shape[1]):
-            shifts[k, axis] += share * (X[i, axis] / 2 - X[anchor, axis] / 2)
-    return anchors, shifts
+            sums[k, axis] += share * (X[i, axis] / 2 - X[anchors[k], axis] / 2)
+    for k in range(K):
+        for axis in range(X.shape[1]):
+            sums[k, axis] /= max(sums[k, -1], _SMALL)
+    return anchors, sums[:, :-1]
 
 
 @kernel
-def _scaled_sse(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[float, int]:
-    """The sum of squares, as a float and a power of two that multiplies it."""
+def _scaled_sse(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[float, float, int]:
+    """The sum of squares: of the terms that floats hold; and of the rest, over a power of two."""
     anchors, shifts = _half_means(X, labels, weights, K)
-    total, lost, power, offsets = 0.0, 0.0, -10_000, np.empty(X.shape[1])
+    plain, lost, rest, power, offsets = 0.0, 0.0, 0.0, -10_000, np.empty(X.shape[1])
     for i in range(len(X)):
-        k, longest, square = labels[i], 0.0, 0.0
+        k, square = labels[i], 0.0
         for axis in range(X.shape[1]):
             offsets[axis] = X[i, axis] / 2 - X[anchors[k], axis] / 2 - shifts[k, axis]
-            longest = max(longest, abs(offsets[axis]))
-        if longest == 0.0:
+            square += offsets[axis] * offsets[axis]
+        if 1e-150 < square < 1e150 and 1e-150 < weights[i] < 1e150:
+            term = 4 * weights[i] * square + lost
+            plain, lost = plain + term, term - ((plain + term) - plain)  # Kahan's summation
             continue
         for offset in offsets:
-            square += (offset / longest) ** 2
-        (length, length_power), (weight, weight_power) = math.frexp(longest), math.frexp(weights[i])
-        own = 2 * int(length_power) + int(weight_power) + 2
-        if own > power:
-            shrink = 0.5 ** float(own - power)
-            total, lost, power = total * shrink, lost * shrink, own
-        term = math.ldexp(weight * length * length * square, own - power) + lost
-        total, lost = total + term, term - ((total + term) - total)  # Kahan's summation
-    return total, power
+            (length, length_power), (weight, weight_power) = (
+                math.frexp(offset),
+                math.frexp(weights[i]),
+            )
+            own = 2 * int(length_power) + int(weight_power) + 2
+            if length and own > power:
+                rest, power = rest * 0.5 ** float(own - power), own
+            rest += math.ldexp(weight * length * length, own - power)
+    return plain, rest, power
 
 
 def wide_sse(X: Floats, labels: Ints, weights: Floats) -> Fraction:
     """The k-means criterion of a partition, to a few roundoffs for any rows and weights."""
     arrays = np.ascontiguousarray(X, float), labels.astype(np.int64, copy=False), weights
-    total, power = _scaled_sse(*arrays, int(labels.max()) + 1)
-    return Fraction(total) * Fraction(2) ** power if total else Fraction(0)
+    plain, rest, power = _scaled_sse(*arrays, int(labels.max()) + 1)
+    return Fraction(plain) + (Fraction(rest) * Fraction(2) ** power if rest else 0)
 
 
 def sse(X: Floats, labels: Ints, weights: Floats | None = None) -> float:

@@ -83,12 +83,26 @@ def _run(line: Line, start: int, stop: int) -> Run:
 @inner
 def _best_start(line: Line, before: Floats, stop: int, low: int, high: int) -> tuple[float, int]:
     """The best place in low..high for the last run of values[:stop] to start."""
-    run = _run(line, high, stop)
-    best, where = before[high] + run[3], high
+    values, weights, run = line[0], line[1], _run(line, high, stop)
+    best, where, added, first, second = before[high] + run[3], high, 0.0, 0.0, 0.0
     for start in range(high - 1, low - 1, -1):
-        run = _merge(run, _single(line, start))
-        if before[start] + run[3] <= best:
-            best, where = before[start] + run[3], start
+        # Plain sums about the run's mean are quicker, and cannot cancel while they are the lighter.
+        if added + weights[start] > run[0]:
+            weight = run[0] + added
+            run = (
+                weight,
+                run[1],
+                run[2] + first / weight,
+                run[3] + second - first * (first / weight),
+            )
+            run, added, first, second = _merge(run, _single(line, start)), 0.0, 0.0, 0.0
+        else:
+            offset = values[start] - run[1] - run[2]
+            added, first = added + weights[start], first + weights[start] * offset
+            second += weights[start] * offset * offset
+        cost = before[start] + run[3] + (second - first * (first / (run[0] + added)))
+        if cost <= best:
+            best, where = cost, start
     return best, where
 
 

@@ -74,7 +74,8 @@ def _framed(X: Floats, weights: Floats, penalty: float, cost: Fraction) -> tuple
         middle = some.argpartition(len(some) // 2)[len(some) // 2] * (1 + len(X) // 1000)
         points[:, j] = _closed_up(column, reach, int(middle if is_even else weights.argmax()))
     length = math.frexp(max(points.max(), -points.min()))[1]
-    np.ldexp(points, -length, out=points)
+    points *= 2.0 ** -(length // 2)  # in two steps, since the whole may be no float
+    points *= 2.0 ** (length // 2 - length)
     mass = math.frexp(weights.max())[1]
     if not is_even:
         capped = _capped(points, log_weights := np.log2(weights), _log2(cost) - 2 * length - 2)
@@ -82,7 +83,7 @@ def _framed(X: Floats, weights: Floats, penalty: float, cost: Fraction) -> tuple
             weights = np.ldexp(weights, np.ceil(capped - log_weights).astype(np.int64))
         mass = math.frexp(weights.max())[1]
     weights, unit = (
-        np.maximum(np.ldexp(weights, -mass), _LIGHTEST),
+        np.maximum(weights * 2.0 ** -(mass // 2) * 2.0 ** (mass // 2 - mass), _LIGHTEST),
         Fraction(2) ** (2 * length + 2 + mass),
     )
     return Frame(points, weights, float(min(Fraction(penalty) / unit, Fraction(1e200))), 0.0), unit

@@ -107,7 +107,7 @@ class Incumbent:
     def offer(self, labels: Ints) -> float:
         """Returns the cost to beat. Rounding can spoil a local search, so it is checked."""
         runs = [improve(self.points, self.weights, self.n_clusters, labels, self.deadline)]
-        runs.append((sse(self.points, labels, self.weights), labels.copy()))
+        runs.append((sse(self.points, labels, self.weights), labels))
         self.value, self.labels = min((self.value, self.labels), *runs, key=lambda run: run[0])
         return self.cutoff
 

@@ -169,10 +169,20 @@ class Relaxation:
         self._duals = np.append(self._duals[kept], np.zeros(len(fresh)))
 
 
+def spectral_bound(points: Floats, weights: Floats, K: int) -> float:
+    """The bound for P = 0: the scatter that the first K - 1 principal axes leave."""
+    mean, scatter = weights @ points / weights.sum(), np.zeros((points.shape[1],) * 2)
+    for rows in np.array_split(np.arange(len(points)), 1 + points.size // 1_000_000):
+        centred = (points[rows] - mean) * np.sqrt(weights[rows, None])
+        scatter += centred.T @ centred
+    error = 16 * ROUNDOFF * K * math.sqrt(len(points)) * scatter.trace()
+    return scatter.trace() - np.linalg.eigvalsh(scatter)[::-1][: K - 1].sum() - error
+
+
 def _bound_of(
-    incumbent: Incumbent, rows: Ints, rng: Generator, deadline: Deadline
+    incumbent: Incumbent, rows: Ints, rng: Generator, share: Deadline, deadline: Deadline
 ) -> Iterator[float]:
-    """Rising bounds for some of the points, until time is up or they all but stop rising."""
+    """Rising bounds for some of the points, until their share of time is up or they stall."""
     points, weights, labels = (
         incumbent.points[rows],
         incumbent.weights[rows],
@@ -189,7 +199,7 @@ def _bound_of(
         bounds.append(max(bounds[-1], relaxation.bound()))
         yield bounds[-1]
         earlier = bounds[len(bounds) // 2]
-        if deadline.passed or (len(bounds) > 20 and bounds[-1] - earlier < (cost - earlier) / 100):
+        if share.passed or (len(bounds) > 20 and bounds[-1] - earlier < (cost - earlier) / 100):
             return
         relaxation.renew_cuts(rng)
 
@@ -202,7 +212,7 @@ def search(incumbent: Incumbent, rng: Generator, deadline: Deadline) -> Iterator
     order = np.lexsort((incumbent.points[:, 0], incumbent.labels))
     for part in range(n_parts):
         bound, share = 0.0, deadline.part(1 / (n_parts - part))
-        for bound in _bound_of(incumbent, order[part::n_parts], rng, share):
+        for bound in _bound_of(incumbent, order[part::n_parts], rng, share, deadline):
             incumbent.raise_bound(total + bound)
             yield
         total += bound

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +12,7 @@ from eesp._core.geometry import principal_axes, sse
 from eesp._core.jit import Floats, Ints
 from eesp._core.search import ROUNDOFF, Deadline, Solution
 from eesp._core.segmentation import segment, segment_penalised
+from eesp._core.validation import count_distinct
 from eesp.kmeans import (
     column_generation,
     repetitive_branch_and_bound,
@@ -67,7 +69,7 @@ def _certify(incumbent: Incumbent, rng: Generator, deadline: Deadline, floor: fl
 
     (n, d), K, turns = incumbent.points.shape, incumbent.n_clusters, _turns(incumbent)
     share = _WITHOUT_HOPE if n > _ONLY_SPATIAL and K * d > 16 else _WITH_HOPE
-    if share * deadline.remaining > 10 * _SETUP_SECONDS * n and run(turns, deadline.part(share)):
+    if share * deadline.remaining > 30 * _SETUP_SECONDS * n and run(turns, deadline.part(share)):
         return
     if not deadline.passed:
         limit = Deadline(min(deadline.remaining / 20, 3))
@@ -99,17 +101,20 @@ def _solve_frame(
     if K == 1:
         value = sse(points, labels := np.zeros(len(points), np.int64), weights)
         return Solution(labels, value, value, True)
-    inverse = np.arange(len(points))
-    if deadline.remaining > _SETUP_SECONDS * points.size or len(points) <= _ONLY_SPATIAL:
+    inverse: Any = slice(None)
+    may_search = deadline.remaining > _SETUP_SECONDS * points.size and 2 * K <= _MOST_COORDINATES
+    if may_search or count_distinct(points, _ONLY_SPATIAL) < _ONLY_SPATIAL:
         points, weights, inverse = _distinct(points, weights)
         points = principal_axes(points, 8 * ROUNDOFF * float(np.linalg.norm(points)))
     if len(points) <= K:
-        return Solution(inverse, 0.0, 0.0, True)
+        return Solution(np.arange(len(points))[inverse], 0.0, 0.0, True)
     if points.shape[1] == 1:
         found = segment(points[:, 0], K, weights)
         return found._replace(labels=found.labels[inverse])
     incumbent, count = Incumbent(points, weights, K, ceiling), min(_N_STARTS, len(points) // 8 + 1)
     incumbent.deadline = deadline
+    if K <= points.shape[1] <= 100:
+        incumbent.raise_bound(semidefinite.spectral_bound(points, weights, K))
     incumbent.offer(best_of_starts(points, weights, K, count, rng, deadline.part(0.3)))
     _certify(incumbent, rng, deadline, frame.floor)
     bound = min(incumbent.lower_bound, incumbent.cutoff)

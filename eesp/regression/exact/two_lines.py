@@ -186,7 +186,9 @@ def _units(incumbent: Incumbent, roots: Floats) -> tuple[Floats, Floats, Ints, f
     ranks = np.cumsum(np.append(False, points.real[1:] > points.real[:-1]))
     blur = 16 * ROUNDOFF * magnitudes.sum(axis=0) + 1e-250
     units = np.column_stack([*data, blur, ranks, np.arange(len(first)), 0 * ranks])
-    return units, (magnitudes**2).sum(axis=1) + LEAST_NORM, inverse, float(sizes[2, 0] ** 2)
+    # Removing the trend rounds each magnitude once, where a sum rounds some root-n times.
+    norms = 2 * (data**2 + magnitudes**2 / (1 + len(first) / 16)).sum(axis=1) + LEAST_NORM
+    return units, norms, inverse, float(sizes[2, 0] ** 2)
 
 
 def search(incumbent: Incumbent, roots: Floats) -> Iterator[None]:
