@@ -74,3 +74,9 @@ def uci(name: str, standardised: bool = True) -> Labelled:
 
 def ruspini() -> Floats:
     return pd.read_csv(DATA / "ruspini.csv").to_numpy(float)
+
+
+def penguins() -> pd.DataFrame:
+    """The Palmer penguins that were measured."""
+    table = pd.read_csv(DATA / "penguins.csv")
+    return table.dropna(subset=["bill_length_mm", "bill_depth_mm", "body_mass_g"])

@@ -1,7 +1,9 @@
-"""Beyond the paper: the default fit, against Algorithm 2, sequential RANSAC and the truth."""
+"""Beyond the paper: the default fit, against its competitors and the truth."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,20 @@ from sklearn.linear_model import RANSACRegressor
 from eesp._core.jit import Floats, Ints
 from eesp._core.seeds import named_rng
 from eesp.regression.estimator import ClusterwiseRegression
-from eesp.studies.designs import CONTAMINATED, CONTAMINATION_LEVELS, Sample
+from eesp.studies.competitors import tclust
+from eesp.studies.designs import CONTAMINATED, CONTAMINATION_LEVELS, Design, Sample
 from eesp.studies.measures import agreement, relabel
 from eesp.studies.runner import Cell, Record, Runner, study
-from eesp.studies.scenarios import SUITE, oracle_labels
+from eesp.studies.scenarios import SUITE, Scenario, oracle_labels, with_background
 
-N_DATASETS, N_FOR_EXTRAS, N_SCENARIOS = 200, 20, 10
+N_DATASETS, N_FOR_EXTRAS, N_SCENARIOS, N_IN_BACKGROUND, N_FOR_FAILURES = 200, 20, 10, 50, 40
+BACKGROUND_SHARE, BACKGROUND_DESIGNS = 0.3, ("K2-cross", "K3-par")
+T_MIXTURE: dict[str, Any] = {
+    "errors": "t",
+    "outliers": False,
+    "mixing": "constant",
+    "noise": "constant",
+}
 COVERAGE_CELLS = (
     ("K2-cross", 0.0),
     ("K2-cross-unequal", 0.2),
@@ -46,9 +56,8 @@ def _accuracy(labels: Ints, sample: Sample) -> float:
     return agreement(labels, sample.labels, ~sample.outliers)
 
 
-@study(batch=20)
-def paper_design(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
-    plan, sample = CONTAMINATED[design], fresh_sample(design, epsilon, replication, seed)
+def _accuracies(plan: Design, sample: Sample, rng: Generator | None) -> Record:
+    """With a generator, those of the costlier competitors too, and whether K is found."""
     (X, y, *_), K = sample, plan.n_groups
     adaptive = ClusterwiseRegression(K, method="adaptive", subsample_size=plan.m)
     fits = {
@@ -57,16 +66,35 @@ def paper_design(replication: int, seed: int, design: str, epsilon: float) -> It
         "Algorithm 2": adaptive.fit(X, y).labels_,
     }
     record = {}
-    if replication < N_FOR_EXTRAS:  # these two cost several times the others
-        rng = named_rng("RANSAC", design, epsilon, replication, seed=seed)
+    if rng is not None:
         fits["RANSAC"] = sequential_ransac(X, y, K, rng)
+        fits["t mixture"] = ClusterwiseRegression(K, **T_MIXTURE).fit(X, y).labels_
+        fits["trimmed likelihood"] = tclust(X, y, K, rng).labels
         record["found_k"] = float(ClusterwiseRegression("auto").fit(X, y).n_clusters_ == K)
-    yield record | {method: _accuracy(labels, sample) for method, labels in fits.items()}
+    return record | {method: _accuracy(labels, sample) for method, labels in fits.items()}
+
+
+@study(batch=20)
+def paper_design(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
+    sample = fresh_sample(design, epsilon, replication, seed)
+    rng = named_rng("RANSAC", design, epsilon, replication, seed=seed)
+    yield _accuracies(CONTAMINATED[design], sample, rng if replication < N_FOR_EXTRAS else None)
 
 
 def paper_results(runner: Runner) -> pd.DataFrame:
     cells = ({"design": d, "epsilon": e} for d in CONTAMINATED for e in CONTAMINATION_LEVELS)
     return runner.run(paper_design, (Cell(cell, N_DATASETS) for cell in cells))
+
+
+@study(batch=10)
+def background(replication: int, seed: int, design: str) -> Iterator[Record]:
+    plan, rng = CONTAMINATED[design], named_rng("fresh background", design, replication, seed=seed)
+    yield _accuracies(plan, with_background(plan.draw(rng), BACKGROUND_SHARE, rng), rng)
+
+
+def background_results(runner: Runner) -> pd.DataFrame:
+    cells = ({"design": design} for design in BACKGROUND_DESIGNS)
+    return runner.run(background, (Cell(cell, N_IN_BACKGROUND) for cell in cells))
 
 
 @study(batch=5)
@@ -100,4 +128,84 @@ def interval(replication: int, seed: int, design: str, epsilon: float) -> Iterat
 
 
 def interval_results(runner: Runner) -> pd.DataFrame:
-    return runner.run(interval, (Cell({"design": d, "epsilon": e}, 100) for d, e in COVERAGE_CELLS))
+    cells = ({"design": design, "epsilon": epsilon} for design, epsilon in COVERAGE_CELLS)
+    return runner.run(interval, (Cell(cell, N_DATASETS) for cell in cells))
+
+
+def _counts_too_few(fit: ClusterwiseRegression, sample: Sample) -> bool:
+    return bool(fit.n_clusters_ <= sample.labels.max())
+
+
+def _counts_too_many(fit: ClusterwiseRegression, sample: Sample) -> bool:
+    return bool(fit.n_clusters_ > sample.labels.max() + 1)
+
+
+def _splits_and_merges(fit: ClusterwiseRegression, sample: Sample) -> bool:
+    """Two fitted groups are mostly the first true group, which leaves one for the other two."""
+    owners = [np.bincount(sample.labels[fit.labels_ == k], minlength=1).argmax() for k in range(3)]
+    return sum(int(owner) == 0 for owner in owners) == 2
+
+
+def _flags_a_group(fit: ClusterwiseRegression, sample: Sample) -> bool:
+    return any(fit.outliers_[sample.labels == k].mean() > 0.5 for k in np.unique(sample.labels))
+
+
+def _keeps_outliers(fit: ClusterwiseRegression, sample: Sample) -> bool:
+    return bool(fit.outliers_[sample.outliers].mean() < 0.75)
+
+
+class Weakness(NamedTuple):
+    plan: Scenario
+    n_clusters: int | str
+    symptom: Callable[[ClusterwiseRegression, Sample], bool]
+
+
+SYMPTOMS = {
+    _counts_too_few: "too few groups",
+    _counts_too_many: "too many groups",
+    _splits_and_merges: "the large group is split",
+    _flags_a_group: "a true group is flagged",
+    _keeps_outliers: "outliers are kept in a group",
+}
+_CLOSE = Scenario(3, lines="parallel", gap=3)
+WEAKNESSES = {
+    "One line, flat errors": Weakness(Scenario(1, 2000, noise="uniform"), "auto", _counts_too_many),
+    "Skewed errors": Weakness(
+        Scenario(3, 600, lines="parallel", weights=(0.8, 0.1, 0.1), noise="skewed"),
+        3,
+        _splits_and_merges,
+    ),
+    "Three close lines": Weakness(_CLOSE, "auto", _counts_too_few),
+    "Three lines, two asked for": Weakness(Scenario(3), 2, _flags_a_group),
+    **{
+        f"Close lines, 15% {words}": Weakness(
+            replace(_CLOSE, outliers=kind, share=0.15), 3, _keeps_outliers
+        )
+        for kind, words in (("one band", "in one band"), ("code", "coded"))
+    },
+    "Two lines, 15% in a spot": Weakness(
+        Scenario(lines="fan", outliers="spot", share=0.15), "auto", _counts_too_many
+    ),
+    "Two lines, 60% in bands": Weakness(
+        Scenario(lines="fan", outliers="bands", share=0.6), 2, _keeps_outliers
+    ),
+}
+
+
+def try_weakness(
+    name: str, replication: int, seed: int
+) -> tuple[Sample, ClusterwiseRegression, bool]:
+    """A data set, the default's fit, and whether that shows the symptom."""
+    plan, n_clusters, symptom = WEAKNESSES[name]
+    sample = plan.draw(named_rng("weakness", name, replication, seed=seed)).sample
+    fit = ClusterwiseRegression(n_clusters).fit(sample.X, sample.y)
+    return sample, fit, symptom(fit, sample)
+
+
+@study(batch=10)
+def weakness(replication: int, seed: int, name: str) -> Iterator[Record]:
+    yield {"failed": try_weakness(name, replication, seed)[-1]}
+
+
+def weakness_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(weakness, (Cell({"name": name}, N_FOR_FAILURES) for name in WEAKNESSES))

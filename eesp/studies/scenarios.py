@@ -62,6 +62,14 @@ def _spoil(kind: str, X: Floats, y: Floats, bad: Flags, rng: Generator) -> None:
     }.get(kind, y[bad])
 
 
+def with_background(sample: Sample, share: float, rng: Generator) -> Sample:
+    """Some rows replaced by uniform points in the bounding box, widened by 3 each way in y."""
+    X, y, bad = sample.X.copy(), sample.y.copy(), rng.random(len(sample.y)) < share
+    X[bad] = rng.uniform(X.min(axis=0), X.max(axis=0), X[bad].shape)
+    y[bad] = rng.uniform(y.min() - 3, y.max() + 3, bad.sum())
+    return Sample(X, y, sample.labels, sample.outliers | bad)
+
+
 class Case(NamedTuple):
     sample: Sample
     oracle: Ints  # the labels that the true parameters give
@@ -89,13 +97,14 @@ class Scenario:
     own_range: bool = False  # the last group lives apart in the covariates
     rounded: bool = False
     growing_noise: bool = False  # in proportion to the first covariate
+    gap: float = 4.5  # between parallel lines
 
     def _theta(self, rng: Generator) -> Floats:
         offsets, theta = np.arange(self.K) - (self.K - 1) / 2, np.ones((self.K, self.p + 1))
         if self.lines == "fan":
             theta[:, 1] = 3 * offsets
         elif self.lines == "parallel":
-            theta[:, 0] = 4.5 * offsets
+            theta[:, 0] = self.gap * offsets
         while self.lines == "random":
             theta = rng.normal(size=theta.shape) * np.append(4, np.full(self.p, 2.5 / self.p**0.5))
             gaps = ((theta[:, None] - theta) ** 2 * np.append(1, np.full(self.p, 3))).sum(axis=2)
