@@ -96,8 +96,9 @@ eesp(
 
 # %% [markdown]
 r"""
-Read the last lines first. Any data can be cut into groups, and "stable" says that these came back when half the rows were thrown away. `rows.csv`
-has your rows in their order, with each one's group, the probability of that group, and whether it is an outlier.
+Read the last lines first. Any data can be cut into groups. "Stable" says that these came back when half the rows were thrown away, that they
+overlap little, and that BIC prefers them to fewer. The line that begins "Model" says what else was chosen: whether the groups share a scale, whether
+their shares (the mixing) or the noise change with the covariates, and the shapes of the errors and the outliers. `rows.csv` has your rows in their order, with each one's group, the probability of that group, and whether it is an outlier.
 """
 
 # %%
@@ -107,14 +108,15 @@ pd.read_csv(folder / "rows.csv", sep=";", decimal=",").head(11)
 r"""
 ## In Python
 
-The estimator follows scikit-learn, and so wants the missing row dropped.
+The estimator follows scikit-learn, and so wants the missing row dropped. `coefficients()` gives the estimates as a table, with standard errors and
+intervals that allow for the uncertain grouping.
 """
 
 # %%
 rows = invoices.dropna()
 X, y = rows[["Weight (kg)"]], rows["Total cost"]
 fit = ClusterwiseRegression(n_clusters=2).fit(X, y)
-fit.intercept_, fit.coef_
+fit.coefficients().round(2)
 
 # %%
 ax = fit.plot(X, y)
@@ -122,7 +124,7 @@ book.figure(
     ax.figure,
     "invoices",
     "Two tariffs, and the invoices that fit neither.",
-    "Two rising lines that cross at a low weight, with a few crosses far beneath them.",
+    "Two rising lines that cross at a low weight, with a few crosses, most of them far beneath the lines.",
 )
 
 # %% [markdown]
@@ -133,6 +135,25 @@ For a new shipment, each group makes its own prediction. Once its cost is known,
 # %%
 new = pd.DataFrame({"Weight (kg)": [12.0, 50.0]})
 fit.predict_groups(new).round(), fit.membership(new, [185, 460]).round(2)
+
+# %% [markdown]
+r"""
+## Text columns and repeated measures
+
+A text column becomes an indicator for each level but the first. If several rows belong to one subject, name the subjects in `groups=`, and they
+are kept in one group. Here the tariff belongs to the customer, and sending by air adds 30. Air is the first level, so that shows as a saving
+by road.
+"""
+
+# %%
+customer = rng.integers(30, size=150)
+route = rng.choice(["road", "air"], 150)
+paid = np.where(customer < 10, 100 + 7 * weight, 40 + 12 * weight)
+paid += 30 * (route == "air") + rng.normal(0, 12, 150)
+
+shipments = pd.DataFrame({"weight": weight, "route": route})
+by_customer = ClusterwiseRegression(2).fit(shipments, paid, groups=customer)
+by_customer.coefficients().round(2)
 
 # %% [markdown]
 r"""
