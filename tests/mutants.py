@@ -14,28 +14,48 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 KMEANS, EXACT = "kmeans/test_unrestricted.py", "regression/exact/test_solvers.py"
 BRANCHING = "_core/test_branch_and_bound.py"
+RATIONAL = "test_certificates.py"
 RECURRENCE = "scaffold/test_recurrence.py"
 # For each module: its tests, and pairs of right and wrong code.
 FAULTS = {
     "_core/branch_and_bound.py": (
-        f"{BRANCHING} {EXACT} -k 'suffix or micro'",
+        f"{BRANCHING} {EXACT} {RATIONAL} -k 'suffix or micro or planes or intercept'",
         [
-            (
-                "suffixes[depth + 1] >= cutoff",
-                "suffixes[depth + 1] * 1.1 >= cutoff",
-            ),
-            ("latest[depth, k - 1] > 0", "latest[depth, k - 1] > 1"),
-            ("cutoff = best * (1.0 -", "cutoff = best * (0.9 -"),
-            ("so_far, so_far * (1.0 -", "so_far, so_far * (0.9 -"),
+            ("suffixes[depth + 1] >= cutoff", "suffixes[depth + 1] * 1.1 >= cutoff"),
+            ("latest[depth, k - 1] == 0", "latest[depth, k - 1] <= 1"),
+            ("cutoff, budget = best * (1 -", "cutoff, budget = best * (0.9 -"),
+            ("cutoff = cost * (1.0 -", "cutoff = cost * (0.5 -"),
+            ("at_least(floor, error)", "at_least(floor, 0.0)"),
         ],
     ),
     "_core/least_squares.py": (
         BRANCHING,
         [("(1.0 + weight * leverage)", "(1.0 + 0.9 * weight * leverage)")],
     ),
+    "kmeans/conditioning.py": (
+        f"{RATIONAL} -k 'false and (line or repetitive)'",
+        [
+            ("(1 - SUM_ERROR)) - error", "(1 - SUM_ERROR))"),
+            ("_log2(cost) + 1 -", "_log2(cost) - 8 -"),
+        ],
+    ),
+    "kmeans/semidefinite.py": (
+        f"{KMEANS} -k 'relaxation or parts or spectral'",
+        [
+            ("trace() - along -", "trace() -"),
+            ("P[i, i] += duals[c] *", "P[i, i] += 0.5 * duals[c] *"),
+            ("total += bound", "total += 2 * bound"),
+            ("[::-1][: K - 1]", "[::-1][: K - 2]"),
+        ],
+    ),
+    "regression/exact/incumbent.py": (
+        f"{RATIONAL} -k 'false and (planes or two)'",
+        [("if 2 * error < SUM_ERROR", "if 0 < SUM_ERROR")],
+    ),
     "_core/segmentation.py": (
         "_core/test_segmentation.py",
         [
+            ("_beats(line, cost, stop, queue[tail], turns[tail])", "False"),
             ("(ahead[-1, -1] + slack)", "(ahead[-1, -1] + 0 * slack)"),
             ("np.minimum(lasts + 1, m)", "np.minimum(firsts + 1, m)"),
             ("starts[j - step] if", "starts[j - step] + 1 if"),
@@ -46,7 +66,7 @@ FAULTS = {
         f"{KMEANS} -k 'column or agree'",
         [
             ("while not incumbent.is_certified:", "while False:"),
-            ("duals.sum() - K * (top + slack)", "duals.sum() - K * (own + slack)"),
+            ("raise_bound(duals.sum() - K * top)", "raise_bound(duals.sum() - K * own)"),
             ("top - (incumbent.cutoff - bound)", "top - (incumbent.cutoff - bound) / 2"),
             ("shortfalls[open_] < spare", "shortfalls[open_] < spare / 2"),
             ("elif len(chosen) < K:", "elif len(chosen) < K - 1:"),
@@ -59,7 +79,7 @@ FAULTS = {
             ("max(offset - radius, 0.0)", "max(offset - radius / 2, 0.0)"),
             ("bound += step * (2 * abs(pull) - mass * step)", "bound += 0.0"),
             ("if terms[0, i] > 0.0:", "if terms[2, i] > 0.0:"),
-            ("if bound <= enough", "if 0.95 * bound <= enough"),
+            ("if bound <= enough:", "if 0.95 * bound <= enough:"),
             (".sum(axis=1) > spare", ".sum(axis=1) > spare / 4"),
             ("terms[0] >= -spare", "terms[0] >= -spare / 4"),
         ],
@@ -73,21 +93,20 @@ FAULTS = {
         [
             ("if bound >= cutoff:", "if 1.02 * bound >= cutoff:"),
             ("+ 2 * cell[_RADIUS]", "+ 0 * cell[_RADIUS]"),
+            ("if far <= second and", "if far < second and"),
             ("if far <= second else", "if far <= 2 * second else"),
             ("if cell[_SSE] > 0.0:", "if False:"),
             ("slack / settled[k, _MASS]", "0.1 * slack / settled[k, _MASS]"),
             ("highs[top, k, 0], highs[top, cluster, 0]", "highs[top, k, 0], lows[top, cluster, 0]"),
             (
-                "bounds[: top + 1].min(initial=incumbent.cutoff)",
-                "bounds.max(initial=incumbent.cutoff)",
+                "bounds[: top + 1].min(initial=ceiling)",
+                "bounds.max(initial=ceiling)",
             ),
         ],
     ),
     "kmeans/unrestricted.py": (
-        f"{KMEANS} kmeans/test_estimator.py -k 'parts or penalty'",
+        f"{KMEANS} kmeans/test_estimator.py -k penalty",
         [
-            ("total += part.value", "total += 2 * part.value"),
-            ("or not _certify(part, rng, deadline):", "or _certify(part, rng, deadline) is None:"),
             ("if penalty * K >= best.value", "if penalty * (K + 1) >= best.value"),
             ("limit, best.value - penalty * K)", "limit, 0.1 * (best.value - penalty * K))"),
         ],
@@ -97,12 +116,13 @@ FAULTS = {
         [("free if graphs.admits(graph, free.labels) else None", "free")],
     ),
     "regression/exact/two_lines.py": (
-        f"{EXACT} -k 'two_lines or box or undecided'",
+        f"{EXACT} {RATIONAL} -k 'two or box or undecided'",
         [
             ("square / (1 + count * leverage)", "square"),
-            ("abs(side) < u_reach + v_reach", "abs(side) < u_reach"),
+            ("abs(side) <= u_reach + v_reach", "abs(side) <= u_reach"),
             ("<= units[i, _RANK] < last_split", "< units[i, _RANK] < last_split"),
-            ("if lower >= best * (1.0", "if lower >= best * (0.9"),
+            ("if lower >= cutoff:", "if lower >= 0.9 * cutoff:"),
+            ("at_least(lower, one + two)", "at_least(lower, 0.0)"),
             ("_LAST_SPLIT] + 1", "_LAST_SPLIT] + 2"),
         ],
     ),
@@ -125,7 +145,7 @@ FAULTS = {
     "scaffold/trees.py": (
         f"{RECURRENCE} -k forest",
         [
-            ("best * (1 - RELATIVE_TOLERANCE)", "best * 0.9"),
+            ("- best * (1 - SEARCH_TOLERANCE)", "- best * 0.9"),
             ("masses[i] * mass / (mass - masses[i])", "masses[i]"),
         ],
     ),

@@ -100,7 +100,7 @@ def background_results(runner: Runner) -> pd.DataFrame:
 @study(batch=5)
 def scenario(replication: int, seed: int, family: str, name: str) -> Iterator[Record]:
     plan = SUITE[family][name]
-    sample, oracle = plan.draw(named_rng("fresh hazard", name, replication, seed=seed))
+    sample, oracle = plan.draw(named_rng("fresh scenario", name, replication, seed=seed))
     labels = ClusterwiseRegression(plan.K).fit(sample.X, sample.y).labels_
     yield {"truth": _accuracy(oracle, sample), "default": _accuracy(labels, sample)}
 

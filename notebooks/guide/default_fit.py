@@ -260,10 +260,10 @@ and $k$ are joined if
 
 $$
 \frac{1}{\sigma_j + \sigma_k} \sqrt{\sum_i v_i \left(\frac{x_i'\beta_j - x_i'\beta_k}{s(x_i)}\right)^2}
-\;<\; 1 + \frac14 \left|\log \frac{\sum_i v_i\, \pi_j(x_i)}{\sum_i v_i\, \pi_k(x_i)}\right|.
+\;<\; 1 + \frac14 \left|\log \frac{\sum_i v_i\, q_i}{\sum_i v_i\, (1 - q_i)}\right|.
 $$
 
-The weights $v_i$ sum to one, and are proportional to $\pi_j(x_i)\, \pi_k(x_i)$ times the probability that row $i$ is no outlier. So the gap is measured
+Here $q_i = \pi_j / (\pi_j + \pi_k)$ at $x_i$. The weights $v_i$ sum to one, and are proportional to $q_i\, \pi_k(x_i)$ times the probability that row $i$ is no outlier. So the gap is measured
 where both groups occur. With repeated measures it is multiplied by the root of the subject's number of rows. The distinct groups are the connected sets that
 remain, not counting a *code*: a group that is nearly all one heap, of under a third of the rows.
 
@@ -543,23 +543,20 @@ book.table(
 X, y, _ = problems["bill depth on length"]
 constant = ClusterwiseRegression(3, mixing="constant").fit(X, y)
 chosen = ClusterwiseRegression("auto").fit(X, y)
-homes = pd.crosstab(species, chosen.labels_).idxmax(axis=1)
 best = chosen.candidates_.groupby("n_clusters")["criterion"].min()
 constant_ari = adjusted_rand_score(species, constant.labels_)
-assert homes["Adelie"] != homes["Chinstrap"] == homes["Gentoo"]
-assert (
-    best[3] < best[chosen.n_clusters_] and constant_ari < hard["default"] - 0.1
-)
+assert constant_ari < hard["default"] - 0.1 and chosen.n_clusters_ == 3
 three = ClusterwiseRegression(3).fit(X, y)
 pair = pd.crosstab(species, three.labels_).idxmax(axis=1).drop("Gentoo")
 shares, lines = three.membership(X)[:, pair], three.predict_groups(X)[:, pair]
-v = shares.prod(axis=1) * (1 - three.outlier_probability_)
+odds = shares / shares.sum(axis=1, keepdims=True)
+v = odds[:, 0] * shares[:, 1] * (1 - three.outlier_probability_)
 gap = (
     np.sqrt(v @ np.ptp(lines, axis=1) ** 2 / v.sum())
     / three.scales_[pair].sum()
 )
-needed = 1 + np.ptp(np.log(v @ shares)) / 4
-assert gap < needed and not three.diagnosis()["stable"]
+needed = 1 + np.ptp(np.log(v @ odds)) / 4
+assert gap > needed
 book.glue(
     gap=gap,
     needed=needed,
@@ -569,7 +566,7 @@ book.glue(
     next_best=hard.drop("default").max(),
     constant=constant_ari,
     chosen=chosen.n_clusters_,
-    margin=best[chosen.n_clusters_] - best[3],
+    margin=best[2] - best[3],
 )
 
 # %% [markdown]
@@ -578,9 +575,8 @@ In finding the Gentoos the default scores {glue:text}`easy:.2f`, and the worst c
 comes from the logit shares: Adelie and Chinstrap penguins differ mainly in the length of their bills, which is $x$. With `mixing="constant"`
 the default falls to {glue:text}`constant:.2f`.
 
-With `n_clusters="auto"` that regression gives {glue:text}`chosen` groups. Three have a criterion lower by {glue:text}`margin:.0f`, but by our definition
-there is no valley in $y$ between those two species: their gap is {glue:text}`gap:.2f` times the sum of their scales, where {glue:text}`needed:.2f` is needed. So the search
-steps back to the best model of fewer groups, which puts the Chinstraps with the Gentoos. For the same reason, the summary of the three-group fit calls it unstable.
+With `n_clusters="auto"` that regression gives {glue:text}`chosen` groups, whose criterion is lower than that of two by {glue:text}`margin:.0f`. It is a close thing
+all the same, since Adelie and Chinstrap only just have a valley between them: their gap is {glue:text}`gap:.2f` times the sum of their scales, where {glue:text}`needed:.2f` is needed.
 
 ## The paper's 25 cells
 

@@ -41,11 +41,11 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## Two ways to certify
 
-**Prices.** Give each point a price, and call a cluster's total price less its SSE its *profit*. If no cluster at all makes more than $\mu$, then no partition
+**Column generation.** Give each point a price, its dual value, and call a cluster's total price less its SSE its *profit*. If no cluster at all makes more than $\mu$, then no partition
 into $K$ clusters costs less than the total price minus $K\mu$. Prices that make this bound meet a known partition usually exist. Finding the most profitable
 cluster is a search over one centre, however large $K$ is.
 
-**Boxes.** Put a box around each of the $K$ centres. Most points then have a known nearest centre, and their cost bounds the whole. Halve the boxes until each set
+**Spatial branch and bound.** Put a box around each of the $K$ centres. Most points then have a known nearest centre, and their cost bounds the whole. Halve the boxes until each set
 of boxes is ruled out. This suits many points and few clusters.
 """
 

@@ -83,12 +83,13 @@ labellings. It is still exponential.
 | Part | The paper | Here |
 |---|---|---|
 | A group's residuals | Sums of squares, updated as units come and go | A triangular factor for each depth, so that nothing is subtracted. A column that adds nothing keeps a zero pivot |
-| Two lines | All $O(n^3)$ cuts, after perturbing ties | Branching on boxes of cuts. Units whose side is the same throughout a box bound it, and the last few go to the enumeration |
+| Two lines | All $O(n^3)$ cuts, after perturbing ties | Branching on boxes of cuts. Units whose side is the same throughout a box bound it, and the last few are branched on singly |
+| Rounding | Not discussed | Each bound is lowered by its rounding error, and a partition that survives is costed in rational arithmetic if need be |
 | No covariate | Dynamic programming in $O(Kn^2)$ {cite:p}`wang2011` | The same recurrence in $O(Kn\log n)$ |
 | Larger problems | Not attempted | Repetitive branch and bound {cite:p}`carbonneau2012`: the optimum of the last units bounds the search over more |
 | Redrawing | Without limit | After 1,000 rejections in a row, admissibility is relaxed with a warning |
 
-The test suite compares every exact solver with plain enumeration, on data with ties.
+The test suite compares every exact solver with plain enumeration, on data with ties, and with rational arithmetic on extreme data.
 
 ## The competitors
 

@@ -79,6 +79,56 @@ The exact fit on the tree beats an average single start on {glue:text}`single` o
 single starts on Soybean and Vehicle. But nobody need stop at one start: **restarted k-means beats the tree on {glue:text}`beaten` of the
 five, by {glue:text}`vehicle:.1%` on Vehicle.** What the tree loses by its restriction outweighs what exactness gains.
 
+## How far is the tree from the optimum?
+
+Beating the tree does not show how much better one could do. For that we need a lower bound on *every* partition, and the
+semidefinite relaxation of {cite:t}`peng2007` gives one. Write a partition as the matrix $Z$ with $Z_{ij} = 1/n_c$ when $i$ and $j$ share
+a cluster of $n_c$ points, and 0 otherwise. If $W$ is the Gram matrix of the centred points, the SSE is $\operatorname{tr} W - \langle W, Z \rangle$.
+Every such $Z$ projects on $K$ directions, one of them $\mathbf 1$, and satisfies
+
+$$
+Z_{ij} \ge 0, \qquad Z_{ij} \le Z_{ii}, \qquad Z_{ij} + Z_{ik} \le Z_{ii} + Z_{jk}.
+$$
+
+Add up any non-negative multiples of these inequalities as $\langle P, Z \rangle \ge 0$. Then the SSE is at least $\operatorname{tr} W - \langle W + P, Z \rangle$,
+and over all projections the last term is largest on the leading eigenvectors:
+
+$$
+\text{SSE} \;\ge\; \operatorname{tr} W - \tfrac1n \mathbf 1' P \mathbf 1 - \sum_{k=1}^{K-1} \lambda_k\bigl(H (W + P) H\bigr),
+$$
+
+where $H$ centres. Any $P$ gives a true bound, so the search for a good one may stop at any time. `ExactKMeans` reports it as `lower_bound_`
+when its exact searches do not finish.
+"""
+
+# %%
+ranges = uci.range_results(book.runner).set_index("data")
+tree = sse["exact on the MST"][ranges.index]
+assert (ranges["bound"] <= ranges["best"]).all() and (
+    ranges["bound"] <= tree
+).all()
+
+# %% tags=["hide-input"]
+columns = {
+    "optimum, at least": ranges["bound"],
+    "at most": ranges["best"],
+    "MST optimum": tree,
+    "its excess, at least": (tree / ranges["best"] - 1).clip(0),
+    "and at most": tree / ranges["bound"] - 1,
+}
+book.table(
+    pd.DataFrame(columns).reset_index(),
+    "uci_bounds",
+    "The unrestricted optimum lies between the relaxation's bound and the best of 100 starts. The bound's last digits depend on the machine.",
+    dict(zip(columns, [".1f"] * 3 + [".1%"] * 2, strict=True)),
+    timed=True,
+)
+book.glue(widest=(1 - ranges["bound"] / ranges["best"]).max())
+
+# %% [markdown]
+r"""
+On all five data sets the unrestricted optimum is now known to within {glue:text}`widest:.2%`.
+
 ## The work
 """
 
@@ -139,7 +189,7 @@ The better partitions are shattered on the tree, so no search there could find t
 
 ## True coverage, on samples
 
-The unrestricted optimum of the full data is unknown, so coverage is measured on class-stratified samples of 15.
+A bound does not say which partition is optimal, so coverage is measured on class-stratified samples of 15.
 """
 
 # %%

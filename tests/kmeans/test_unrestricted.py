@@ -233,3 +233,20 @@ def test_a_penalty_chooses_k_without_good_starts(X, penalty, rng):
     with no_local_search(), mock.patch.object(unrestricted, "best_of_starts", start):
         found = unrestricted.solve(X, np.ones(len(X)), 0, rng, Deadline(None), penalty)
     assert found.complete and found.value == pytest.approx(least)
+
+
+@given(small, st.integers(2, 3))
+def test_the_spectral_bound(X, k):
+    assert semidefinite.spectral_bound(X, np.ones(len(X)), k) <= naive.least_sse(X, k)
+
+
+def test_columns_within_a_wide_margin_are_all_listed(rng):
+    """Points well outside their radius still belong to columns of lower profit."""
+    X, duals = rng.normal(size=(6, 2)), np.array([9.0, 9, 0.1, 0.1, 0.1, 0.1])
+    X[1], X[2:] = X[0] + 0.1, X[0] + 3 * X[2:] / np.linalg.norm(X[2:], axis=1, keepdims=True)
+    X[2] = X[0] + [4.0, 0]
+    weights = np.array([50.0, 50, 1, 1, 1, 1])
+    profits = profits_of(X, weights, duals)
+    with mock.patch.object(pricing, "_FEW_IN_DOUBT", 0):
+        listed = finish(pricing.enumerate_columns(X, weights, duals, 1.0))
+    assert set(listed) == {key for key, profit in profits.items() if profit > 1.0}

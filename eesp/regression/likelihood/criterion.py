@@ -85,10 +85,11 @@ class Candidate:
         work, K = self.work, self.model.n_groups
         masses, joined = self._rows.masses * work.kinds[0], np.eye(K)
         for j, k in zip(*np.triu_indices(K, 1), strict=True):
-            both = masses * work.priors[j] * work.priors[k] + 1e-300
+            odds = work.priors[[j, k]] / (work.priors[j] + work.priors[k] + 1e-300)
+            both = masses * work.priors[j] * odds[1] + 1e-300
             squares = (work.residuals[j] - work.residuals[k]) ** 2 * work.precision / work.portions
             gap = math.sqrt(both @ squares / both.sum()) / self._scales[[j, k]].sum()
-            shares = work.priors[[j, k]] @ both + 1e-300
+            shares = odds @ both + 1e-300
             joined[j, k] = gap < 1 + np.ptp(np.log(shares)) / 4
         heaped = self._heaped.max(axis=0, initial=0)
         codes = (heaped > 0.9 * self.model.sizes) & (3 * heaped < self.n)

@@ -130,7 +130,7 @@ class Search:
                 yield self.start(labels, K, one.model.variant._replace(t_errors=False))
 
     def _children(self, parent: Candidate) -> Iterator[Candidate]:
-        """A group split; a group made of the rows that fit worst; and one made of the bands."""
+        """A group split; groups made of the rows that fit worst; and one made of the bands."""
         data, work, labels, new = self.rows.data, parent.work, parent.labels, parent.model.n_groups
         variant = parent.model.variant._replace(t_errors=False)
         for k in range(new):
@@ -141,6 +141,11 @@ class Search:
         worst = np.argsort(work.log_densities + np.log(work.kinds[0] + 1e-300))[:count]
         for grown in starts.recruits(data, worst, labels, new, self._rng):
             yield self.start(grown, new + 1, variant)
+        if count > 2 * len(data) and len(data) <= starts.FEW_COLUMNS:
+            scale, grown = math.exp(parent.model.parts.lines[:, -1].mean()), labels.copy()
+            some, densities = data.take(worst, axis=1), work.log_densities[worst]
+            grown[worst[starts.most_gainful(some, densities, scale, self._rng)]] = new
+            yield self.start(grown, new + 1, parent.model.variant._replace(t_errors=False))
         if variant.outliers > BACKGROUND and variant.outliers_by_x:
             variant = variant._replace(groups_by_x=True, outliers_by_x=False)
             yield self.start(np.where(work.kinds[2] > 0.5, new, labels), new + 1, variant)

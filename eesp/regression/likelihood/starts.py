@@ -15,8 +15,10 @@ from eesp.regression.replicates import Replicates, expected_nodes
 from eesp.regression.trimming import trimmed_selection
 
 TRIMMED = 0.35  # a start survives this share of outliers; EM then takes back the good rows
+FEW_COLUMNS = 6  # with more, an elemental surface is hardly ever clean
 FEWEST_IN_BANDS = 4  # one more than they have parameters
 _N_REPLICATES, _MOST_NODES, _N_ELEMENTAL = 40, 3000, 5
+_NEW_SHARE = 0.04  # a tenth of the rows, times the peak of a normal density
 _FAR = 6.0  # typical deviations: a clustering sees no row further out
 
 
@@ -109,6 +111,15 @@ def recruits(data: Floats, rows: Ints, labels: Ints, new: int, rng: Generator) -
             grown = labels.copy()
             grown[some] = new
             yield grown
+
+
+def most_gainful(data: Floats, log_densities: Floats, scale: float, rng: Generator) -> Ints:
+    """The rows on whichever elemental surface, with this scale, most raises their likelihood."""
+    d, n = len(data) - 1, data.shape[1]
+    thetas = Replicates(data, 1, d, rng, strict=False).draw(2 * _N_REPLICATES)[:, 0]
+    squares = ((data[-1] - thetas @ data[:-1]).clip(-1e50, 1e50) / scale) ** 2
+    log_odds = np.log(_NEW_SHARE / scale) - squares / 2 - log_densities
+    return np.arange(n)[log_odds[np.maximum(log_odds, 0).sum(axis=1).argmax()] > 0]
 
 
 def bands(data: Floats, centres: Floats, labels: Ints) -> tuple[int, Ints]:

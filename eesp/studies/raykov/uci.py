@@ -1,5 +1,6 @@
 """Five labelled data sets: in full on the MST, and in samples small enough to certify."""
 
+import itertools
 from collections.abc import Iterator
 from functools import cache
 
@@ -12,6 +13,8 @@ from eesp._core.geometry import sse
 from eesp._core.jit import Ints
 from eesp._core.search import Deadline
 from eesp._core.seeds import named_rng
+from eesp.kmeans import semidefinite
+from eesp.kmeans.incumbent import Incumbent, best_of_starts
 from eesp.scaffold import coverage, graphs
 from eesp.scaffold.trees import solve_forest
 from eesp.studies.datasets import UCI, uci
@@ -19,6 +22,7 @@ from eesp.studies.raykov import baselines, designs
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N_SINGLE_STARTS, SAMPLE_SIZE, SAMPLES_EACH = 20, 15, 20
+N_BOUND_STARTS, N_BOUND_ROUNDS = 100, 12
 SAMPLE_SCAFFOLDS = ("MST", "2-NN", "2-NN-MST", "5-NN")
 _load = cache(uci)
 
@@ -47,6 +51,21 @@ def full_data(replication: int, seed: int, data: str) -> Iterator[Record]:
 
 def full_results(runner: Runner) -> pd.DataFrame:
     return runner.run(full_data, (Cell({"data": name}, 1) for name in UCI))
+
+
+@study(batch=1)
+def unrestricted_range(replication: int, seed: int, data: str) -> Iterator[Record]:
+    """By counts of starts and rounds, and not by the clock, so that it regenerates."""
+    X, K, rng = _load(data).X, _load(data).n_classes, named_rng("uci bound", data, seed=seed)
+    best, endless = Incumbent(X, np.ones(len(X)), K), Deadline(None)
+    best.offer(best_of_starts(X, best.weights, K, N_BOUND_STARTS, rng, endless))
+    for _ in itertools.islice(semidefinite.search(best, rng, endless), N_BOUND_ROUNDS):
+        pass
+    yield {"best": best.value, "bound": best.lower_bound}
+
+
+def range_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(unrestricted_range, (Cell({"data": name}, 1) for name in UCI))
 
 
 @study(batch=10)
