@@ -33,10 +33,10 @@ FAULTS = {
         [("(1.0 + weight * leverage)", "(1.0 + 0.9 * weight * leverage)")],
     ),
     "kmeans/conditioning.py": (
-        f"{RATIONAL} -k 'false and (line or repetitive)'",
+        f"{RATIONAL} -k 'frames or gaps'",
         [
             ("(1 - SUM_ERROR)) - error", "(1 - SUM_ERROR))"),
-            ("_log2(cost) + 1 -", "_log2(cost) - 8 -"),
+            ("_log2(cost) + 3 -", "_log2(cost) - 8 -"),
         ],
     ),
     "kmeans/semidefinite.py": (
@@ -74,7 +74,7 @@ FAULTS = {
         ],
     ),
     "kmeans/pricing.py": (
-        f"{KMEANS} -k pricing",
+        f"{KMEANS} -k 'pricing or margin'",
         [
             ("max(offset - radius, 0.0)", "max(offset - radius / 2, 0.0)"),
             ("bound += step * (2 * abs(pull) - mass * step)", "bound += 0.0"),
@@ -83,10 +83,6 @@ FAULTS = {
             (".sum(axis=1) > spare", ".sum(axis=1) > spare / 4"),
             ("terms[0] >= -spare", "terms[0] >= -spare / 4"),
         ],
-    ),
-    "kmeans/repetitive_branch_and_bound.py": (
-        f"{KMEANS} -k repetitive",
-        [("min(value, incumbent.cutoff)", "min(value, 0.9 * incumbent.cutoff)")],
     ),
     "kmeans/spatial_branch_and_bound.py": (
         f"{KMEANS} -k spatial",

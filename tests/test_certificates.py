@@ -192,6 +192,28 @@ def test_one_extreme_row_in_a_regression(rng, p, what, size):
     assert fit.estimable_.all() and np.isfinite(fit.coef_).all()
 
 
+def test_a_frames_rounding_is_taken_off_the_bound():
+    """Far from the one heavy row that is centred, two more are moved by as much as parts them."""
+    X = np.array([[0.3], [1e3 + 0.1], [1e3 + 0.1 + 3e-12], [-5.0]])
+    weights = np.array([2e30, 1e30, 1e30, 1e-30])
+    for shift in np.linspace(0, 100, 40):
+        X[0] = -shift
+        fit = ExactKMeans(2).fit(X, sample_weight=weights)
+        least = naive.rational_costs(np.ones((4, 1)), X, weights)([[0, 3], [1, 2]])
+        assert Fraction(fit.lower_bound_) <= least
+
+
+def test_gaps_are_closed_only_where_no_cluster_can_span_them():
+    fit = ExactKMeans(2).fit([[0.0], [3], [5], [1e3]])
+    assert (fit.inertia_, fit.status_) == (pytest.approx(38 / 3), "optimal")
+    assert ExactKMeans(2).fit([[0.0], [2], [5]]).status_ == "optimal"
+
+
+def test_the_least_and_greatest_floats():
+    X = np.array([[0.0], [5e-324], [0], [1], [-sys.float_info.max]])
+    assert ExactKMeans(4).fit(X).labels_.tolist() == [1, 2, 1, 3, 0]
+
+
 def test_masked_values_are_refused(rng):
     X = np.ma.masked_greater(rng.normal(size=(30, 2)), 1.5)
     for fit in (ExactKMeans().fit, lambda X: ClusterwiseRegression().fit(X, X.data[:, 0])):

@@ -10,13 +10,13 @@ from eesp._core.jit import Floats, Ints, kernel
 from eesp._core.search import rounded
 
 _ENTRIES_AT_ONCE = 200_000
-# Differences are taken between halves, and summed times this, so that nothing overflows.
+# Differences are summed times this, so that they cannot overflow.
 _SMALL = 2.0**-25
 
 
 @kernel
-def _half_means(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[Ints, Floats]:
-    """Each cluster's heaviest row, and half its mean's offset from there."""
+def _anchored_means(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[Ints, Floats]:
+    """Each cluster's heaviest row, and its mean's offset from there."""
     anchors, heaviest, sums = np.full(K, -1), np.zeros(K), np.zeros((K, X.shape[1] + 1))
     for i in range(len(X)):
         if weights[i] > heaviest[labels[i]]:
@@ -26,7 +26,7 @@ def _half_means(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[Ints,
         share = weights[i] / heaviest[k] * _SMALL
         sums[k, -1] += share
         for axis in range(X.shape[1]):
-            sums[k, axis] += share * (X[i, axis] / 2 - X[anchors[k], axis] / 2)
+            sums[k, axis] += share * (X[i, axis] - X[anchors[k], axis])
     for k in range(K):
         for axis in range(X.shape[1]):
             sums[k, axis] /= max(sums[k, -1], _SMALL)
@@ -36,15 +36,15 @@ def _half_means(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[Ints,
 @kernel
 def _scaled_sse(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[float, float, int]:
     """The sum of squares: of the terms that floats hold; and of the rest, over a power of two."""
-    anchors, shifts = _half_means(X, labels, weights, K)
+    anchors, shifts = _anchored_means(X, labels, weights, K)
     plain, lost, rest, power, offsets = 0.0, 0.0, 0.0, -10_000, np.empty(X.shape[1])
     for i in range(len(X)):
         k, square = labels[i], 0.0
         for axis in range(X.shape[1]):
-            offsets[axis] = X[i, axis] / 2 - X[anchors[k], axis] / 2 - shifts[k, axis]
+            offsets[axis] = X[i, axis] - X[anchors[k], axis] - shifts[k, axis]
             square += offsets[axis] * offsets[axis]
         if 1e-150 < square < 1e150 and 1e-150 < weights[i] < 1e150:
-            term = 4 * weights[i] * square + lost
+            term = weights[i] * square + lost
             plain, lost = plain + term, term - ((plain + term) - plain)  # Kahan's summation
             continue
         for offset in offsets:
@@ -52,7 +52,7 @@ def _scaled_sse(X: Floats, labels: Ints, weights: Floats, K: int) -> tuple[float
                 math.frexp(offset),
                 math.frexp(weights[i]),
             )
-            own = 2 * int(length_power) + int(weight_power) + 2
+            own = 2 * int(length_power) + int(weight_power)
             if length and own > power:
                 rest, power = rest * 0.5 ** float(own - power), own
             rest += math.ldexp(weight * length * length, own - power)
@@ -73,8 +73,8 @@ def sse(X: Floats, labels: Ints, weights: Floats | None = None) -> float:
 def centroids(X: Floats, labels: Ints, weights: Floats) -> Floats:
     """That of an empty cluster is the last row."""
     arrays = np.ascontiguousarray(X, float), labels.astype(np.int64, copy=False), weights
-    anchors, shifts = _half_means(*arrays, int(labels.max()) + 1)
-    return X[anchors] + shifts + shifts
+    anchors, shifts = _anchored_means(*arrays, int(labels.max()) + 1)
+    return X[anchors] + shifts
 
 
 def nearest_centres(points: Floats, centres: Floats) -> Ints:
@@ -85,7 +85,7 @@ def nearest_centres(points: Floats, centres: Floats) -> Ints:
         squares = cdist(some, centres, "sqeuclidean")
         least = squares[np.arange(len(some)), squares.argmin(axis=1, out=chosen)]
         for i in np.flatnonzero((least < 1e-300) | (least == np.inf)):
-            chosen[i] = np.hypot.reduce(some[i] / 2 - centres / 2, axis=1, initial=0).argmin()
+            chosen[i] = np.hypot.reduce(some[i] - centres, axis=1, initial=0).argmin()
     return labels
 
 

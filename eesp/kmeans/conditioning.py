@@ -43,17 +43,16 @@ def _power(exponent: float) -> float:
 
 
 def _closed_up(column: Floats, reach: float, centre: int) -> Floats:
-    """Half of each value's distance from that of row ``centre``, with no gap above ``reach``."""
-    halves = column / 2
-    if not halves.max() - halves.min() > reach:
-        return halves - halves[centre]
-    ordered = np.sort(halves)
+    """Each value's distance from that of row ``centre``, with no gap above ``reach``."""
+    if not column.max() - column.min() > reach:
+        return column - column[centre]
+    ordered = np.sort(column)
     cuts = 1 + np.flatnonzero(np.diff(ordered) > reach)
     starts, ends = ordered[np.append(0, cuts)], ordered[np.append(cuts, 0) - 1]
-    piece = starts.searchsorted(halves, side="right") - 1
+    piece = starts.searchsorted(column, side="right") - 1
     home, places = piece[centre], np.append(0, np.cumsum(ends - starts + reach))
-    starts[home], places[home] = halves[centre], places[home] + (halves[centre] - starts[home])
-    return halves - starts[piece] + (places - places[home])[piece]
+    starts[home], places[home] = column[centre], places[home] + (column[centre] - starts[home])
+    return column - starts[piece] + (places - places[home])[piece]
 
 
 def _capped(points: Floats, log_weights: Floats, log_cost: float) -> Floats:
@@ -67,7 +66,7 @@ def _capped(points: Floats, log_weights: Floats, log_cost: float) -> Floats:
 
 def _framed(X: Floats, weights: Floats, penalty: float, cost: Fraction) -> tuple[Frame, Fraction]:
     """The frame, and its unit of cost."""
-    reach = _power((_log2(cost) + 1 - math.log2(weights.min())) / 2) + 1e-320
+    reach = _power((_log2(cost) + 3 - math.log2(weights.min())) / 2) + 1e-320
     is_even, points = weights.min() == weights.max(), np.empty(X.shape)
     for j, column in enumerate(X.T):
         some = column[:: 1 + len(X) // 1000]
@@ -78,13 +77,13 @@ def _framed(X: Floats, weights: Floats, penalty: float, cost: Fraction) -> tuple
     points *= 2.0 ** (length // 2 - length)
     mass = math.frexp(weights.max())[1]
     if not is_even:
-        capped = _capped(points, log_weights := np.log2(weights), _log2(cost) - 2 * length - 2)
+        capped = _capped(points, log_weights := np.log2(weights), _log2(cost) - 2 * length)
         with np.errstate(under="ignore"):
             weights = np.ldexp(weights, np.ceil(capped - log_weights).astype(np.int64))
         mass = math.frexp(weights.max())[1]
     weights, unit = (
         np.maximum(weights * 2.0 ** -(mass // 2) * 2.0 ** (mass // 2 - mass), _LIGHTEST),
-        Fraction(2) ** (2 * length + 2 + mass),
+        Fraction(2) ** (2 * length + mass),
     )
     return Frame(points, weights, float(min(Fraction(penalty) / unit, Fraction(1e200))), 0.0), unit
 

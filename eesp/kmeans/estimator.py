@@ -134,6 +134,8 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         X = validation.checked_matrix(self, X, reset=True)
         most_rows = MAX_ROWS if self.scaffold is None else MAX_ROWS_ON_SCAFFOLD
         validation.require_size(X.shape, most_rows, MAX_COLUMNS)
+        if float(X.max()) - float(X.min()) == np.inf:
+            raise ValueError("The values span more than a float can hold. Drop the extreme rows.")
         weights = validation.checked_weights(sample_weight, len(X))
         weights = np.ones(len(X)) if weights is None else weights
         used = slice(None) if weights.all() else weights > 0

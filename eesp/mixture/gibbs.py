@@ -17,11 +17,14 @@ from eesp.mixture.priors import Factors, log_opening
 from eesp.scaffold import wishart
 from eesp.scaffold.wishart import Whitened
 
-N_CLUSTERS, SPLITS_TRIED, SPLITS_MADE, MERGES_TRIED, MERGES_MADE = range(5)
+N_CLUSTERS, PLACE, SPLITS_TRIED, SPLITS_MADE, MERGES_TRIED, MERGES_MADE = range(6)
 
 
 class Chain(NamedTuple):
-    """A label is an index of ``clusters``. The labels in use come first in ``slots``."""
+    """A label is an index of ``clusters``. The labels in use come first in ``slots``.
+
+    A kernel stops when the slots run out, and notes in ``counts[PLACE]`` where it is to go on.
+    """
 
     labels: Ints
     clusters: Floats
@@ -33,14 +36,24 @@ class Chain(NamedTuple):
 
 
 def start(model: Whitened, labels: Ints) -> Chain:
-    n, d = model.points.shape
-    labels, counts = np.unique(labels, return_inverse=True)[1], np.zeros(5, np.int64)
-    counts[N_CLUSTERS], clusters = labels.max() + 1, np.zeros((n + 1, d + 1, d + 1))
-    chain = Chain(
-        labels, clusters, np.arange(n + 1), counts, np.zeros(1), np.empty(n + 1), np.empty(d)
-    )
+    d = model.points.shape[1]
+    labels, counts = np.unique(labels, return_inverse=True)[1], np.zeros(6, np.int64)
+    counts[N_CLUSTERS], none = labels.max() + 1, np.empty(0)
+    clusters, slots = np.empty((0, d + 1, d + 1)), np.empty(0, np.int64)
+    chain = with_room(Chain(labels, clusters, slots, counts, np.zeros(1), none, np.empty(d)))
     rebuild(model, chain)
     return chain
+
+
+def with_room(chain: Chain) -> Chain:
+    """With slots for half as many clusters again, if it has none to spare."""
+    count, old = chain.counts[N_CLUSTERS], len(chain.slots)
+    if count < old:
+        return chain
+    new = count + count // 2 + 4
+    clusters = np.concatenate([chain.clusters, np.zeros((new - old, *chain.clusters.shape[1:]))])
+    slots = np.append(chain.slots, np.arange(old, new))
+    return chain._replace(clusters=clusters, slots=slots, weights=np.empty(new))
 
 
 @inner
@@ -97,7 +110,9 @@ def withdraw(model: Whitened, prior: Factors, chain: Chain, i: int) -> int:
 def scan(model: Whitened, prior: Factors, chain: Chain, greedy: bool, rng: Generator) -> None:
     """Redraw each point's cluster in turn or, if ``greedy``, take the most probable."""
     weights = chain.weights
-    for i in range(len(chain.labels)):
+    while chain.counts[PLACE] < len(chain.labels) and chain.counts[N_CLUSTERS] < len(chain.slots):
+        i = chain.counts[PLACE]
+        chain.counts[PLACE] += 1
         choice = withdraw(model, prior, chain, i)
         n_clusters = chain.counts[N_CLUSTERS]
         if not greedy:
@@ -118,7 +133,9 @@ def map_dp(model: Whitened, prior: Factors, labels: Ints) -> Ints:
     chain, unused = start(model, labels), np.random.default_rng(0)
     for _ in range(100):
         before = chain.labels.copy()
-        scan(model, prior, chain, True, unused)
+        chain.counts[PLACE] = 0
+        while chain.counts[PLACE] < len(labels):
+            scan(model, prior, chain := with_room(chain), True, unused)
         if (chain.labels == before).all():
             break
     return np.unique(chain.labels, return_inverse=True)[1]

@@ -8,11 +8,45 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy import sparse
 
-from eesp._core.jit import Floats, Ints
+from eesp._core import validation
+from eesp._core.geometry import centroids
+from eesp._core.jit import Floats, Ints, inner
+from eesp.mixture import gibbs
+from eesp.mixture.empirical_bayes import Coordinates
+from eesp.mixture.priors import Prior
+from eesp.scaffold import wishart
+from eesp.scaffold.wishart import NormalInverseWishart, Whitened
 
 MOST_RHAT, LEAST_ESS = 1.05, 100
 MAX_ROWS_FOR_SIMILARITY = 20_000
 _N_CANDIDATES, _ENTRIES_AT_ONCE = 200, 4_000_000
+
+
+@inner
+def _choose(model: Whitened, clusters: Floats, row: Floats, labels: Ints) -> None:
+    for i in range(len(labels)):
+        best = -np.inf
+        for k in range(len(clusters)):
+            odds = np.log(clusters[k, -1, -1]) + wishart.log_predictive(model, clusters[k], i, row)
+            if odds > best:
+                best, labels[i] = odds, k
+
+
+def most_probable(base: NormalInverseWishart, known: Floats, labels: Ints, new: Floats) -> Ints:
+    """For each new row, the known cluster of greatest size times predictive density."""
+    chain, chosen = gibbs.start(model := base.whiten(known), labels), np.zeros(len(new), np.int64)
+    clusters = chain.clusters[: chain.counts[gibbs.N_CLUSTERS]]
+    _choose(model._replace(points=base.whiten(new).points), clusters, chain.row, chosen)
+    return chosen
+
+
+def _shares(counts: Ints) -> dict[int, float]:
+    values, times = np.unique(counts, return_counts=True)
+    return dict(zip(values.tolist(), (times / times.sum()).tolist(), strict=True))
+
+
+def _in_words(shares: dict[int, float]) -> str:
+    return ", ".join(f"{k}: {p:.2f}" for k, p in shares.items() if p >= 0.005)
 
 
 def _indicators(partitions: Any) -> tuple[sparse.csc_array, Ints]:
@@ -36,8 +70,11 @@ class Draws:
     ----------
     partitions : (chains, draws, n) ints
         Labels, which mean nothing from one draw to the next. Thinned when n is large.
-    n_clusters, log_posterior : (chains, sweeps)
-        Traces. The log posterior lacks its constant.
+    n_clusters : (chains, sweeps) ints
+    log_posterior : (chains, sweeps) floats
+        Without its constant.
+    prior : DirichletProcess, FiniteMixture or NGGP
+        As given, or as learned.
     """
 
     X: Floats
@@ -46,6 +83,14 @@ class Draws:
     n_clusters: Ints
     log_posterior: Floats
     moves: Ints  # splits tried and made, then merges
+    prior: Prior
+    base: NormalInverseWishart  # in ``coordinates``
+    coordinates: Coordinates
+
+    @cached_property
+    def _spaced(self) -> Any:
+        partitions = self.partitions.reshape(-1, len(self.X))
+        return partitions[:: 1 + (len(partitions) - 1) // _N_CANDIDATES]
 
     @cached_property
     def similarity(self) -> Floats:
@@ -65,8 +110,7 @@ class Draws:
     def labels(self) -> Ints:
         """A point estimate: of 200 spaced draws, the one that disagrees with the others on the
         fewest pairs of rows. Clusters are numbered from the largest."""
-        partitions = self.partitions.reshape(-1, len(self.X))
-        candidates = partitions[:: 1 + (len(partitions) - 1) // _N_CANDIDATES]
+        candidates = self._spaced
         members, owners = _indicators(candidates)
         members = members.astype(float).tocsr()
         shared = np.bincount(owners, (members @ members.T).power(2).sum(axis=1)) / len(candidates)
@@ -77,8 +121,52 @@ class Draws:
     @property
     def k_posterior(self) -> dict[int, float]:
         """The probability of each number of clusters."""
-        values, counts = np.unique(self.n_clusters, return_counts=True)
-        return dict(zip(values.tolist(), (counts / counts.sum()).tolist(), strict=True))
+        return _shares(self.n_clusters)
+
+    @cached_property
+    def sizeable_k_posterior(self) -> dict[int, float]:
+        """The same, counting only clusters of at least three rows and 5% of them all."""
+        least, partitions = max(3, 0.05 * len(self.X)), self.partitions.reshape(-1, len(self.X))
+        return _shares(np.array([(np.bincount(draw) >= least).sum() for draw in partitions]))
+
+    @cached_property
+    def membership(self) -> Floats:
+        """The (n, K) probabilities of the clusters of ``labels``.
+
+        In each of 200 spaced draws, a cluster stands for the one that holds most of its rows.
+        """
+        n, K = len(self.X), self.labels.max() + 1
+        counts = np.zeros((n, K))
+        for draw in self._spaced:
+            overlaps = sparse.csr_array((np.ones(n), (draw, self.labels)))
+            counts[np.arange(n), overlaps.argmax(axis=1)[draw]] += 1
+        return counts / len(self._spaced)
+
+    @property
+    def means(self) -> Floats:
+        """Of the clusters of ``labels``, shape (K, d)."""
+        return centroids(self.X, self.labels, np.ones(len(self.X)))
+
+    @property
+    def covariances(self) -> Floats:
+        """Of the clusters of ``labels``, shape (K, d, d): their scatter, shrunk to the prior."""
+        back, offsets = self.coordinates.back, self.X - self.means[self.labels]
+        scale, excess = (
+            back.T @ self.base.scale @ back,
+            max((self.base.dof or 0) - len(back) - 1, 1),
+        )
+        members = (offsets[self.labels == k] for k in range(self.labels.max() + 1))
+        return np.array([(scale + own.T @ own) / (excess + len(own) - 1) for own in members])
+
+    def predict(self, X: Any) -> Ints:
+        """The most probable of the clusters of ``labels``, for each new row."""
+        names = [str(name) for name in getattr(X, "columns", self.names)]
+        X = validation.checked_array(X, "X")
+        if X.shape[1] != len(self.names) or (names != self.names and self.names[0] != "x0"):
+            raise ValueError(f"X must have the columns {', '.join(self.names)}, in that order.")
+        validation.require_finite(X, self.names, 1e150)
+        known, new = self.coordinates(self.X), self.coordinates(X)
+        return most_probable(self.base, known, self.labels, new)
 
     @property
     def acceptance(self) -> dict[str, float]:
@@ -123,8 +211,9 @@ class Draws:
         return f"The chains have not mixed: {figures}. Raise n_sweeps or n_moves."
 
     def __repr__(self) -> str:
-        odds = ", ".join(f"{k}: {p:.2f}" for k, p in self.k_posterior.items() if p >= 0.005)
-        return f"Posterior of the number of clusters: {odds}. {self.verdict()}"
+        every, sizeable = _in_words(self.k_posterior), _in_words(self.sizeable_k_posterior)
+        beside = f" Of those with at least 5% of the rows: {sizeable}." * (sizeable != every)
+        return f"Posterior of the number of clusters: {every}.{beside} {self.verdict()}"
 
     def plot(self) -> Any:
         """A figure of the point estimate, the posterior of K and the chains' traces."""

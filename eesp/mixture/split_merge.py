@@ -1,7 +1,9 @@
 """Sequentially allocated split-merge, guided by a graph. With no edges it is the generic move.
 
-Two seeds are drawn uniformly. The other points of their clusters are put in an order that depends
-only on that set, so a split and the merge that undoes it use the same one.
+The two seeds are the ends of a random edge, or now and then any pair, so that pieces of the graph
+can still meet. That draw ignores the state, and so needs no Hastings factor. The other points of
+their clusters are put in an order that depends only on that set, so a split and the merge that
+undoes it use the same one.
 
 The Metropolis-Hastings ratio divides by the probability of that allocation, so any guidance keeps
 the posterior. Raykov and Little, section 3.4, Proposition 3 and appendix G.1.
@@ -31,6 +33,7 @@ class Guide(NamedTuple):
     starts: Ints
     neighbours: Ints
     strength: float
+    edge_share: float  # of the seed pairs
     sides: Ints  # the rest is scratch
     members: Ints
     order: Ints
@@ -38,10 +41,12 @@ class Guide(NamedTuple):
     trio: Floats  # the two sides, and the two together
 
 
-def make_guide(graph: Graph, strength: float, d: int) -> Guide:
+def make_guide(graph: Graph, strength: float, edge_share: float, d: int) -> Guide:
     n, rows = graph.shape[0], (graph.indptr.astype(np.int64), graph.indices.astype(np.int64))
     scratch = np.full(n, _OUTSIDE), np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n)
-    return Guide(*rows, float(strength), *scratch, np.empty((3, d + 1, d + 1)))
+    return Guide(
+        *rows, float(strength), edge_share * (graph.nnz > 0), *scratch, np.empty((3, d + 1, d + 1))
+    )
 
 
 @inner
@@ -120,8 +125,15 @@ def split_or_merge(
     model: Whitened, prior: Factors, chain: Chain, guide: Guide, rng: Generator
 ) -> None:
     labels, members, n = chain.labels, guide.members, len(chain.labels)
-    one = int(rng.random() * n)
-    other = (one + 1 + int(rng.random() * (n - 1))) % n
+    if guide.edge_share > 0.0 and rng.random() < guide.edge_share:
+        edge, one, beyond = int(rng.random() * len(guide.neighbours)), 0, n
+        while beyond - one > 1:  # whose row holds that entry
+            middle = (one + beyond) // 2
+            one, beyond = (middle, beyond) if guide.starts[middle] <= edge else (one, middle)
+        other = guide.neighbours[edge]
+    else:
+        one = int(rng.random() * n)
+        other = (one + 1 + int(rng.random() * (n - 1))) % n
     splitting = labels[one] == labels[other]
     if splitting and chain.counts[N_CLUSTERS] >= prior.most:
         return

@@ -39,14 +39,21 @@ class NormalInverseWishart:
     dof: float | None = None
     scale: Any = None
 
-    def whiten(self, X: Floats) -> Whitened:
-        n, d = X.shape
+    def filled_in(self, X: Floats) -> "NormalInverseWishart":
+        """With nothing left to be set from the data."""
+        d = X.shape[1]
         dof = d + 2.0 if self.dof is None else self.dof
         require_between("kappa", self.kappa, 0, np.inf)
         require_between("dof", dof, d - 1, np.inf)
         mean = X.mean(axis=0) if self.mean is None else np.asarray(self.mean, dtype=float)
         if mean.shape not in ((), (d,)) or not np.isfinite(mean).all():
             raise ValueError(f"mean must hold {d} finite numbers, one for each column.")
+        root = self._root(X, dof)
+        return NormalInverseWishart(mean, self.kappa, dof, root @ root.T)
+
+    def whiten(self, X: Floats) -> Whitened:
+        (n, d), base = X.shape, self.filled_in(X)
+        mean, dof = base.mean, float(base.dof or 0)
         root = self._root(X, dof)
         points = np.ascontiguousarray(solve_triangular(root, (X - mean).T, lower=True).T)
         kappas, dofs = self.kappa + np.arange(n + 1), dof + np.arange(n + 1)

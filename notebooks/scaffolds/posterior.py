@@ -51,18 +51,24 @@ draws
 book.figure(
     draws.plot(),
     "one_posterior",
-    "The first data set under the DP prior, with the package's default base measure.",
+    "The first data set under the package's default, whose prior is learned from the data.",
     "A scatter plot of the estimated clusters, a bar chart of the number of clusters, and four overlapping traces.",
 )
 
 # %% [markdown]
 r"""
-The five samplers are Gibbs alone, and Gibbs with one split-merge proposal a sweep: generic, guided by 2-NN or by 3-NN, or guided by
-the 3-NN graph with its vertices shuffled. Accuracy is the root mean square error of the probabilities that two points share a cluster,
-against the other four samplers' eight chains.
+The paper's five samplers are Gibbs alone, and Gibbs with one split-merge proposal a sweep: generic, guided by 2-NN or by 3-NN, or guided by
+the 3-NN graph with its vertices shuffled.
+
+**The summary does not say how a guided move chooses its two seeds**, only that they are an "eligible" pair. We first read that as any two points, and
+guidance then did not help. Only after that failure did we try seeds that are an edge of the scaffold, which is now [the package's move](split_merge).
+So the reading was chosen with the result in view, and we show both: "3-NN, any seeds" is the first. Nothing was tuned towards the summary's numbers.
+
+Accuracy is the root mean square error (RMSE) of the probabilities that two points share a cluster, against the other samplers' ten chains.
 """
 
 # %%
+stages = posterior.checkpoint_results(book.runner)
 runs = posterior.results(book.runner)
 runs["speed"] = runs["ess"] / runs["seconds"]
 
@@ -74,6 +80,7 @@ columns = {
     "accepted (%)": 100 * first["acceptance"],
     "RMSE ×1000": 1000 * first["rmse"],
     "mean K": first["clusters"],
+    "of them sizeable": first["sizeable"],
     "R-hat": first["rhat"],
     "ESS": first["ess"],
 }
@@ -81,14 +88,47 @@ book.table(
     pd.DataFrame(columns),
     "scaffold_table09",
     "Our design: the first data set, after 2,500 sweeps. R-hat and the effective sample size (ESS) are the worse of those for $K$ and the log posterior.",
-    {"accepted (%)": ".1f", "RMSE ×1000": ".1f", "mean K": ".2f", "ESS": ".0f"},
+    {
+        "accepted (%)": ".1f",
+        "RMSE ×1000": ".1f",
+        "mean K": ".2f",
+        "of them sizeable": ".2f",
+        "ESS": ".0f",
+    },
 )
-book.glue(mixed=runs["mixed"].mean())
+counts = runs.groupby("target")[["clusters", "sizeable"]].mean()
+assert (counts["clusters"] > 3).all()
+book.glue(
+    dp=counts["clusters"]["DP"],
+    nggp=counts["clusters"]["NGGP"],
+    sizeable=counts["sizeable"]["DP"],
+)
 
 # %% [markdown]
 r"""
-Over all the data sets, {glue:text}`mixed:.0%` of the runs have R-hat at most 1.05 and an ESS of at least 100.
+The data come from three groups, yet on average the DP posterior holds {glue:text}`dp:.1f` clusters and the NGGP's {glue:text}`nggp:.1f`. That is the prior, and no
+fault of the samplers: the narrow base expects clusters smaller than the true ones, and so cuts each in pieces. Even counting only clusters of three points or more, the
+DP has {glue:text}`sizeable:.1f`. It makes a posterior with many splits and merges to try, and a poor estimate of $K$; the learned default above is for that.
+
+The summary checks its chains at three points, of which it names only the last. The other two are our choice.
 """
+
+# %% tags=["hide-input"]
+by_stage = stages.groupby(["sampler", "sweeps"], sort=False)
+table = pd.concat(
+    {
+        "mixed (%)": 100 * by_stage["mixed"].mean().unstack(),
+        "RMSE ×1000": 1000 * by_stage["rmse"].mean().unstack(),
+    },
+    axis=1,
+)
+table.columns = [f"{measure}, {sweeps:,}" for measure, sweeps in table]
+book.table(
+    table.reset_index(),
+    "sampler_checkpoints",
+    "After so many sweeps, over all data sets and priors: the runs with R-hat at most 1.05 and an ESS of at least 100, and the mean error.",
+    ".1f",
+)
 
 
 # %% tags=["hide-input"]
@@ -100,7 +140,7 @@ def draw_ratios(ax, measure, title):
         reach = part["ratio"] - part["low"], part["high"] - part["ratio"]
         ax.errorbar(
             part["ratio"],
-            np.arange(4) + 0.2 * (k - 1),
+            np.arange(len(names)) + 0.2 * (k - 1),
             xerr=reach,
             ls="",
             label=target,
@@ -110,9 +150,9 @@ def draw_ratios(ax, measure, title):
     ax.set(
         title=title,
         xlabel="ratio to generic",
-        yticks=range(4),
+        yticks=range(len(names)),
         yticklabels=names,
-        ylim=(3.6, -0.6),
+        ylim=(len(names) - 0.4, -0.6),
     )
     return ratios["ratio"].unstack()
 
@@ -127,46 +167,33 @@ ratios = {
     measure: draw_ratios(ax, measure, titles[measure])
     for ax, measure in zip(axes, titles, strict=True)
 }
-axes[0].legend(loc="upper left")
+axes[0].legend(loc="upper right")
 book.figure(
     figure,
     "scaffold_figure3",
     "Each sampler against generic split-merge on the same data, with 95% intervals over data sets.",
-    "Guided samplers are accepted less often than the generic one, and the permuted one as often. The "
-    "intervals for error and for effective samples mostly include one.",
+    "With seeds on edges, guided samplers are accepted far more often than the generic one. The permuted "
+    "control and the sampler with any seeds are not. Gibbs has the fewest effective samples.",
 )
+accepted = ratios["acceptance"]
+assert (accepted["3-NN"] > 1).all()
 book.glue(
-    guided=ratios["acceptance"]["3-NN"].mean(),
-    permuted=ratios["acceptance"]["permuted"].mean(),
+    guided=accepted["3-NN"].mean(),
+    any_seeds=accepted["3-NN, any seeds"].mean(),
+    permuted=accepted["permuted"].mean(),
     error=ratios["rmse"]["3-NN"].mean(),
     ess=ratios["ess"]["3-NN"].mean(),
+    gibbs_ess=ratios["ess"]["Gibbs"].mean(),
 )
 
 # %% [markdown]
 r"""
-With 3-NN guidance, proposals are accepted {glue:text}`guided:.2f` times as often as generic ones. With the shuffled graph the factor is
-{glue:text}`permuted:.2f`. The error changes by a factor of {glue:text}`error:.2f` and the effective sample size by {glue:text}`ess:.2f`.
+**With seeds on the scaffold's edges, guidance raises acceptance, as the paper found.** 3-NN proposals are accepted {glue:text}`guided:.2f` times as often as generic ones.
+The gain is the seeds' doing: with any two points as seeds the factor is {glue:text}`any_seeds:.2f`. Two neighbours in different clusters are a likely merge, and two points
+taken at random seldom are. And it is the geometry's: with the shuffled graph the factor is {glue:text}`permuted:.2f`. In the summary, shuffling lowers acceptance for every prior.
 
-**This is not what the paper found**: its guided proposals were accepted more often. We do not know its guidance strength or its prior,
-so we looked afterwards at both, under the DP prior.
-"""
-
-# %% tags=["hide-input"]
-sweep = posterior.guidance_results(book.runner)
-table = 100 * sweep.pivot_table("acceptance", "base", "setting", sort=False)
-table.insert(0, "mean K", sweep.groupby("base")["clusters"].mean())
-book.table(
-    table.reset_index(),
-    "guidance_strength",
-    "Proposals accepted (%), by base measure and by the strength of 3-NN guidance.",
-    ".1f",
-)
-
-# %% [markdown]
-r"""
-Neither explains it. Acceptance falls as the guidance grows, under both base measures. Our guess is that the deal already follows the likelihood, so
-neighbours add a bias that the acceptance ratio has to undo. The paper's rule for choosing seeds differs from ours, and its clusters may be
-larger, so we leave the disagreement open.
+Accuracy gains less. The error changes by a factor of {glue:text}`error:.2f`, and the effective sample size by {glue:text}`ess:.2f`. Our rates of acceptance are several times the
+summary's, on another design, so only their direction can be compared.
 
 ## Counting the cost
 
@@ -193,15 +220,14 @@ guided = speed.query("sampler in ('2-NN', '3-NN')")
 wins = (guided["low"] > 1).sum()
 book.glue(
     wins=wins,
-    verdict="pays" if wins > 3 else "does not pay",
+    losses=(guided["high"] < 1).sum(),
     gibbs=speed.xs("Gibbs", level="sampler")["ratio"].mean(),
 )
 
 # %% [markdown]
 r"""
-Guidance is clearly faster than the generic move in {glue:text}`wins` of the six comparisons, so on this design it **{glue:text}`verdict`**. Plain Gibbs
-gives {glue:text}`gibbs:.2f` times the generic sampler's effective samples a second. With 40 points, moving them one at a time already mixes
-well. Split-merge is for clusters too large to be dismantled that way.
+Of the six comparisons with the generic move, guidance is clearly faster in {glue:text}`wins` and clearly slower in {glue:text}`losses`. Plain Gibbs has
+{glue:text}`gibbs_ess:.2f` times the generic sampler's effective samples for each sweep. Its sweeps are cheaper, so for each second it has {glue:text}`gibbs:.2f` times as many.
 
 ## Exercise
 

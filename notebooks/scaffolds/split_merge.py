@@ -58,15 +58,17 @@ A Gibbs sampler moves one point at a time, so it is slow to divide a cluster. A 
 points. If they share a cluster, it deals the other members out to them one by one, each according to how well it fits
 so far. If they do not, it proposes to merge their clusters.
 
-The scaffold enters twice. Points are dealt in order of graph distance from the seeds. And a side's weight is multiplied
-by $e^{\kappa}$ for each of the point's neighbours already there. We use $\kappa = 0.5$, and draw seeds uniformly.
+The scaffold enters three times. The seeds are the ends of a random edge; one time in ten they are any two points, so that the move can reach
+across a graph that is in pieces. Points are dealt in order of graph distance from the seeds. And a side's weight is multiplied
+by $e^{\kappa}$ for each of the point's neighbours already there. We use $\kappa = 0.5$. The summary leaves the rule for seeds open, and
+[the experiment](posterior) compares two.
 
 :::{admonition} Proposition 3 (the posterior is preserved)
 :class: note
 Accept a split with probability $\min\{1,\ \pi(\text{split})/(\pi(\text{merged})\,g)\}$, where $g$ is the probability of the
 deal, and a merge with the reciprocal ratio. The move is then reversible for the posterior $\pi$, whatever the scaffold.
 
-*Why.* The seeds and the order depend only on the union of the two clusters. So each split is paired with exactly one merge,
+*Why.* The seeds are drawn without a look at the partition, and the order depends only on the union of the two clusters. So each split is paired with exactly one merge,
 and the ratio balances the flows between them.
 :::
 

@@ -1,16 +1,20 @@
 import functools
 import itertools
 import math
+from unittest import mock
 
 import naive
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.integrate import quad
+from sklearn.metrics import adjusted_rand_score
 
 from eesp import sample_partitions
 from eesp.mixture import NGGP, DirichletProcess, FiniteMixture, NormalInverseWishart, gibbs, priors
 from eesp.mixture import split_merge as moves
 from eesp.scaffold import graphs
+from eesp.studies.datasets import uci
 from eesp.studies.measures import agreement
 
 BASE = np.array([0.2, -0.1]), 0.3, 3.5, np.array([[0.9, 0.2], [0.2, 0.6]])
@@ -20,6 +24,7 @@ SAMPLERS = [
     {},
     {"scaffold": "knn", "n_neighbors": 2},
     {"scaffold": "knn", "n_neighbors": 3, "n_moves": 10},
+    {"scaffold": "knn", "n_neighbors": 1, "edge_share": 1.0},
     {"scaffold": "knn", "permute_scaffold": True},
 ]
 U = 2.7
@@ -102,7 +107,7 @@ def test_split_merge_keeps_detailed_balance(prior, variant):
         for draws in itertools.product(
             [moves.TO_FIRST, moves.TO_SECOND], repeat=splitting * (count - 2)
         ):
-            guide, after, chance = moves.make_guide(graph, 0.8, 2), np.array(labels), 1.0
+            guide, after, chance = moves.make_guide(graph, 0.8, 0.9, 2), np.array(labels), 1.0
             guide.draws[2 : 2 + len(draws)] = draws
             accepted = math.exp(moves.log_acceptance(model, factors, chain, guide, members))
             after[guide.sides == 1] = 5 if splitting else labels[members[0]]
@@ -138,13 +143,14 @@ def test_a_long_run_matches_the_enumerated_posterior(prior, sampler):
         assert draws.k_posterior.get(k, 0) == pytest.approx(mass, abs=error)
 
 
-def test_split_merge_alone_samples_the_posterior(rng):
-    X, prior = points(5), PRIORS[1]
-    model, exact = NormalInverseWishart(*BASE).whiten(X), posterior(5, prior)
-    chain, guide = chain_at(model, [0] * 5), moves.make_guide(graphs.build(X, "knn", 1), 0.8, 2)
+@pytest.mark.parametrize("prior", PRIORS)
+def test_split_merge_alone_samples_the_posterior_on_a_graph_in_pieces(rng, prior):
+    X, graph = points(5), graphs.from_edges(np.array([[0, 1], [1, 2], [3, 4]]), 5)
+    model, exact = NormalInverseWishart(*BASE).whiten(X), posterior(5, prior, U)
+    chain, guide = chain_at(model, [0] * 5), moves.make_guide(graph, 0.8, 0.9, 2)
     factors, visits = prior.factors(5), dict.fromkeys(exact, 0)
     for _ in range(60_000):
-        moves.split_or_merge(model, factors, chain, guide, rng)
+        moves.split_or_merge(model, factors, chain := gibbs.with_room(chain), guide, rng)
         visits[canonical(chain.labels.tolist())] += 1
     assert sum(abs(visits[state] / 60_000 - mass) for state, mass in exact.items()) / 2 < 0.03
 
@@ -190,3 +196,71 @@ def test_map_dp_ends_where_no_single_move_helps(rng):
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         sample_partitions(**{"X": points(7)} | arguments)
+
+
+def test_seeds_on_edges_are_accepted_more_often(rng):
+    X = rng.normal(size=(40, 2)) + 4 * np.eye(3, 2)[np.arange(40) % 3]
+    run = functools.partial(sample_partitions, X, None, NormalInverseWishart(scale=0.3), warn=False)
+    generic, guided = (run(scaffold=s).acceptance["overall"] for s in (None, "knn"))
+    assert guided > 1.3 * generic
+
+
+@pytest.mark.parametrize("name", ["blobs_one_code", "tilted_strips"])
+@pytest.mark.parametrize("variant", ["plain", "mapped", "padded", "far row"])
+def test_the_default_sees_through_linear_maps_and_far_rows(inputs, rng, name, variant):
+    X = pd.read_csv(inputs / f"{name}.csv").to_numpy(float)
+    (n, d), options = X.shape, {"n_sweeps": 200, "warn": False}
+    changed = {
+        "plain": X,
+        "mapped": X @ rng.normal(size=(d, d)) * 10.0 ** np.arange(0, 5 * d, 5) + 1e3,
+        "padded": np.column_stack([np.full((n, 6), 0.1), X, X]),
+        "far row": np.vstack([X, np.full(d, -3.4e38)]),
+    }[variant]
+    draws = sample_partitions(changed, **options)
+    assert agreement(draws.labels[:n], np.arange(n) // (n // 3)) == 1
+    assert draws.sizeable_k_posterior[3] > 0.9
+    if variant != "far row":
+        assert np.array_equal(draws.n_clusters, sample_partitions(X, **options).n_clusters)
+
+
+def test_the_default_on_wine_one_cloud_and_many_columns(rng):
+    run, wine = functools.partial(sample_partitions, n_sweeps=300, warn=False), uci("Wine", False)
+    assert adjusted_rand_score(wine.labels, run(wine.X).labels) > 0.7
+    assert run(rng.normal(size=(200, 4))).k_posterior[1] > 0.9
+    assert run(np.ones((9, 2))).labels.tolist() == [0] * 9
+    truth = np.arange(30) % 2
+    assert agreement(run(rng.normal(size=(30, 40)) + 4 * truth[:, None]).labels, truth) == 1
+
+
+@pytest.mark.parametrize("base", [None, NormalInverseWishart(scale=1.0)])
+def test_membership_moments_and_prediction(rng, base):
+    truth, covariance = (np.arange(600) >= 400) * 1, np.array([[1, 1.6], [1.6, 4]])
+    X = rng.multivariate_normal([5, 0], covariance, 600) + np.outer(truth, [6, 0])
+    X[0] = 8.0, 0.0
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    draws = sample_partitions(frame, FiniteMixture(2), base, n_sweeps=300, warn=False)
+    assert np.allclose(draws.means, [[5, 0], [11, 0]], atol=0.3) and draws.prior == FiniteMixture(2)
+    assert np.allclose(draws.covariances, covariance, rtol=0.25)
+    assert np.allclose(draws.membership.sum(axis=1), 1) and draws.membership[0].min() > 0.02
+    assert np.array_equal(draws.membership[1:].argmax(axis=1), truth[1:])
+    assert np.array_equal(draws.predict(frame[1:]), truth[1:])
+    with pytest.raises(ValueError, match="must have the columns a, b"):
+        draws.predict(frame[["b", "a"]])
+
+
+def test_room_follows_the_clusters_in_use_and_changes_no_draw(rng):
+    X, base = rng.normal(size=(300, 2)), NormalInverseWishart(scale=0.001)
+    assert len(gibbs.start(base.whiten(X), np.arange(300) % 2).clusters) < 10
+    run = functools.partial(
+        sample_partitions, X, DirichletProcess(50), base, n_sweeps=20, warn=False
+    )
+    growing, with_room = run(), gibbs.with_room
+
+    def ample(chain):
+        counts = np.append(301, chain.counts[1:])
+        return with_room(chain._replace(counts=counts))._replace(counts=chain.counts)
+
+    with mock.patch.object(gibbs, "with_room", ample):
+        assert (
+            np.array_equal(run().n_clusters, growing.n_clusters) and growing.n_clusters.max() > 19
+        )

@@ -232,7 +232,7 @@ def describe(rows: Rows, fit: Fit, has_intercept: bool) -> Model:
     squares = data[-1].copy()
     for coefficients, column in zip(fit.theta.T, data, strict=False):
         squares -= coefficients[fit.labels] * column
-    squares *= squares * rows.masses
+    squares = squares.clip(-1e140, 1e140, out=squares) ** 2 * rows.masses
     sums = np.array([np.bincount(codes, part, K + 1) for part in (rows.masses, squares)], float).T
     model = plain(K, data, has_intercept, 0.0)._replace(sums=sums[:K])
     parts = model.parts

@@ -1,6 +1,7 @@
-"""Five samplers on three posteriors."""
+"""The paper's five samplers, and another reading of one, on three posteriors."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from eesp.studies.raykov.designs import blobs, narrow_base
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N, GAP, N_SWEEPS, N_DATASETS = 40, 4.0, 2500, 20
+BURN_IN, CHECKPOINTS = 500, (1000, 1500, N_SWEEPS)
 TARGETS: dict[str, Prior] = {
     "finite": FiniteMixture(5, 1.0),
     "DP": DirichletProcess(1.0),
@@ -28,7 +30,9 @@ SAMPLERS: dict[str, dict[str, Any]] = {
     "2-NN": {"scaffold": "knn", "n_neighbors": 2},
     "3-NN": {"scaffold": "knn", "n_neighbors": 3},
     "permuted": {"scaffold": "knn", "n_neighbors": 3, "permute_scaffold": True},
+    "3-NN, any seeds": {"scaffold": "knn", "n_neighbors": 3, "edge_share": 0.0},
 }
+_TRACES = "partitions", "n_clusters", "log_posterior"
 
 
 def sample(replication: int, seed: int = PAPER_SEED) -> Labelled:
@@ -36,58 +40,47 @@ def sample(replication: int, seed: int = PAPER_SEED) -> Labelled:
 
 
 @study(batch=2)
-def five_samplers(replication: int, seed: int, target: str) -> Iterator[Record]:
+def samplers(replication: int, seed: int, target: str) -> Iterator[Record]:
     X = sample(replication, seed).X
     run = partial(sample_partitions, X, TARGETS[target], narrow_base(X), n_jobs=1, warn=False)
     run(n_sweeps=1)  # compiles, off the clock
     runs = {}
     for name, options in SAMPLERS.items():
         rng = named_rng("sampler", name, target, replication, seed=seed)
-        runs[name] = timed(partial(run, n_sweeps=N_SWEEPS, n_chains=2, random_state=rng, **options))
+        runs[name] = timed(
+            partial(
+                run, n_sweeps=N_SWEEPS, burn_in=BURN_IN, n_chains=2, random_state=rng, **options
+            )
+        )
     pairs = np.triu_indices(N, 1)
     for name, (draws, seconds) in runs.items():
         others = np.mean(
             [other.similarity for other, _ in runs.values() if other is not draws], axis=0
         )
-        yield {
-            "sampler": name,
-            "acceptance": draws.acceptance["overall"],
-            "rmse": np.sqrt(np.mean((draws.similarity - others)[pairs] ** 2)),
-            "clusters": draws.n_clusters.mean(),
-            "rhat": draws.rhat,
-            "ess": draws.ess,
-            "mixed": draws.mixed,
-            "seconds": seconds,
-        }
+        for sweeps in CHECKPOINTS:
+            kept = {trace: getattr(draws, trace)[:, : sweeps - BURN_IN] for trace in _TRACES}
+            so_far = replace(draws, **kept)
+            yield {
+                "sampler": name,
+                "sweeps": sweeps,
+                "acceptance": draws.acceptance["overall"],
+                "rmse": np.sqrt(np.mean((so_far.similarity - others)[pairs] ** 2)),
+                "clusters": so_far.n_clusters.mean(),
+                "sizeable": sum(k * p for k, p in so_far.sizeable_k_posterior.items()),
+                "rhat": so_far.rhat,
+                "ess": so_far.ess,
+                "mixed": so_far.mixed,
+                "seconds": seconds,
+            }
+
+
+def checkpoint_results(runner: Runner) -> pd.DataFrame:
+    """Acceptance and seconds are those of the whole run."""
+    return runner.run(samplers, (Cell({"target": name}, N_DATASETS) for name in TARGETS))
 
 
 def results(runner: Runner) -> pd.DataFrame:
-    return runner.run(five_samplers, (Cell({"target": name}, N_DATASETS) for name in TARGETS))
-
-
-@study(batch=2)
-def guidance_sweep(replication: int, seed: int, base: str) -> Iterator[Record]:
-    X = sample(replication, seed).X
-    options = {"n_sweeps": 300, "n_moves": 10, "n_chains": 1, "warn": False}
-    settings: dict[str, dict] = {"generic": {}} | {
-        f"κ = {strength}": {"scaffold": "knn", "guidance": strength}
-        for strength in (0, 0.25, 0.5, 1)
-    }
-    for name, setting in settings.items():
-        rng = named_rng("guidance", name, base, replication, seed=seed)
-        arguments: dict[str, Any] = {**options, **setting, "random_state": rng}
-        draws = sample_partitions(X, base=narrow_base(X) if base == "narrow" else None, **arguments)
-        yield {
-            "setting": name,
-            "acceptance": draws.acceptance["overall"],
-            "clusters": draws.n_clusters.mean(),
-        }
-
-
-def guidance_results(runner: Runner) -> pd.DataFrame:
-    return runner.run(
-        guidance_sweep, (Cell({"base": b}, N_DATASETS) for b in ("narrow", "default"))
-    )
+    return checkpoint_results(runner).query(f"sweeps == {N_SWEEPS}").reset_index(drop=True)
 
 
 def ratios(runs: pd.DataFrame, measure: str, baseline: str = "generic") -> pd.DataFrame:

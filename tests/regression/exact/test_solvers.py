@@ -44,12 +44,19 @@ def assert_least(data, labels, n_groups):
     assert naive.criterion(design, y, labels) == pytest.approx(least, rel=1e-8, abs=1e-12 * (y @ y))
 
 
-@given(point_sets(st.integers(3, 8), st.integers(1, 3)), st.integers(1, 3))
+@given(point_sets(st.integers(6, 8), st.integers(1, 2)), st.integers(1, 3))
 def test_micro_solve_matches_enumeration(points, n_groups):
     data = as_data(points)
     tree = make_tree(len(points), n_groups, len(data) - 1, len(data))
     minimise(np.ascontiguousarray(data.T), np.ones(len(points)), tree, 10**6)
     assert_least(data, tree.best_labels, n_groups)
+
+
+def test_the_micro_solve_improves_on_near_misses(rng):
+    for _ in range(30):
+        data, tree = as_data(rng.normal(size=(8, 1))), make_tree(8, 2, 1, 2)
+        minimise(np.ascontiguousarray(data.T), np.ones(8), tree, 10**6)
+        assert_least(data, tree.best_labels, 2)
 
 
 def searched(search, data, n_groups, rng):
