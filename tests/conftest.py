@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
@@ -26,3 +27,17 @@ def rng():
 @pytest.fixture
 def inputs():
     return Path(__file__).parent / "data"
+
+
+@pytest.fixture
+def lines(inputs):
+    return pd.read_csv(inputs / "two_lines.csv")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        (tmp_path / "in.csv").write_bytes(text.encode(encoding))
+        return tmp_path / "in.csv"
+
+    return save

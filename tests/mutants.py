@@ -163,7 +163,11 @@ def is_caught(tree, module, tests, right, wrong):
     command = [sys.executable, "-m", "pytest", "-xq", *shlex.split(tests)]
     environment = os.environ | {"PYTHONPATH": str(tree), "EESP_NO_SHRINKING": "1"}
     try:
-        run = subprocess.run(command, cwd=tree / "tests", env=environment, capture_output=True)
+        run = subprocess.run(
+            command, cwd=tree / "tests", env=environment, capture_output=True, timeout=240
+        )
+    except subprocess.TimeoutExpired:
+        return True  # a search that never ends
     finally:
         file.write_text(source, "utf-8")
     return run.returncode == 1

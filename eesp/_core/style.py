@@ -10,6 +10,8 @@ from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.rcsetup import cycler
 
+from eesp._core.text import printable
+
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P")
 GREY = "#707070"
@@ -36,8 +38,8 @@ def look(k: int) -> dict[str, Any]:
 
 
 def literal(text: object) -> str:
-    """Users' text, with no dollar sign left to start a formula."""
-    return str(text).replace("$", r"\$")
+    """Users' text, with no control character, and no dollar sign left to start a formula."""
+    return printable(text).replace("$", r"\$")
 
 
 @contextmanager

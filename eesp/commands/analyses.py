@@ -15,9 +15,29 @@ import pandas as pd
 from eesp._core.resources import replacing
 from eesp._core.text import printable
 from eesp.files import reading, writing
+from eesp.files.cells import folded
 from eesp.files.columns import Columns
 
-_IDENTIFIER = re.compile(r"|id|index|row|rownames?|no\.?|nr\.?|#|unnamed: \d+")
+_COUNTER = re.compile(r"|rownames?|#|unnamed: \d+", re.IGNORECASE)
+_IDENTIFIER = re.compile(
+    r"(.*[\W_]|.*[a-z](?=[A-Z]))?(?i:id|index|row|no\.?|nr\.?|number|code|key)|(?i:id)[\W_].*"
+)
+
+
+def _save(plot: Callable[[], Any], path: Path) -> None:
+    import matplotlib
+
+    matplotlib.use("agg")
+    with (
+        warnings.catch_warnings(record=True, action="always") as caught,
+        matplotlib.rc_context({"svg.fonttype": "none"}),  # so that the viewer's fonts are used
+        replacing(path) as part,
+    ):
+        plot().figure.savefig(part, dpi=150)
+    if path.suffix.lower() != ".svg" and any("missing from" in str(w.message) for w in caught):  # type: ignore[union-attr]
+        click.echo(
+            "The plot's font lacks some letters, which are boxes. An .svg keeps them.", err=True
+        )
 
 
 class _Job:
@@ -29,19 +49,16 @@ class _Job:
         self._as_json = options["as_json"]
         writing.check_destinations(options["file"], self._out, self._plot)
         table = reading.read(options["file"], mentioned, options["sheet"], options["encoding"])
-        self.columns = Columns(table, options["decimal"], options["dates"], options["missing"])
+        settings = (options[name] for name in ("decimal", "dates", "case", "missing"))
+        self.columns = Columns(table, *settings)
         self.shared = {"time_limit": options["time_limit"], "random_state": options["seed"]}
-        self._weights = None
-        if options["weights"]:
-            self._weights = self.columns.get(j := table.index(options["weights"]), factor=False)
-            self.columns.leave_out_missing(j, self._weights)
+        self.weights = table.index(options["weights"]) if options["weights"] else None
 
     def fit(self, estimator: Any, *data: Any, **more: Any) -> None:
-        weights = None if self._weights is None else self._weights[self.columns.used]
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                estimator.fit(*data, sample_weight=weights, **more)
+                estimator.fit(*data, **more)
             except ValueError as error:  # a column taken for a factor is the usual cause
                 factors = self.columns.factors if len(data) > 1 else []
                 raise ValueError(" ".join([str(error), *factors])) from None
@@ -58,7 +75,7 @@ class _Job:
         for note in notes:
             click.echo(printable(note), err=True)
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # of refits, and of glyphs that fonts lack
+            warnings.simplefilter("ignore", UserWarning)  # of refits
             if self._as_json:
                 left_out = lines[sorted(self.columns.left_out)].tolist()
                 facts = {"n_rows_used": len(lines) - len(left_out), "rows_left_out": left_out}
@@ -68,11 +85,7 @@ class _Job:
             if self._out:
                 writing.write_rows(self._out, self.columns, rows())
             if self._plot:
-                import matplotlib
-
-                matplotlib.use("agg")
-                with replacing(self._plot) as part:
-                    plot().figure.savefig(part, dpi=150)
+                _save(plot, self._plot)
         click.echo(text)
 
 
@@ -83,10 +96,12 @@ def regress(formula: str, k: int | str, method: str, **options: Any) -> None:
     from eesp.regression.summary import as_record
 
     job = _Job(formula, **options)
-    X, y, intercept, subjects, variable = design(formula, job.columns, MAX_COVARIATES)
+    X, y, weights, intercept, subjects, variable = design(
+        formula, job.columns, MAX_COVARIATES, job.weights
+    )
     settings = {name: options[name] for name in ("outliers", *SWITCHES)} | job.shared
     fit = ClusterwiseRegression(k, method=method.lower(), fit_intercept=intercept, **settings)
-    job.fit(fit, X, y, groups=subjects)
+    job.fit(fit, X, y, sample_weight=weights, groups=subjects)
 
     def rows() -> dict[str, np.ndarray]:
         membership = fit.membership(X, y, subjects)[np.arange(len(y)), fit.labels_]
@@ -100,35 +115,47 @@ def regress(formula: str, k: int | str, method: str, **options: Any) -> None:
     job.finish(fit.summary, lambda: as_record(fit), rows, plot)
 
 
-def _features(columns: Columns, wanted: tuple[str, ...], weights: str | None) -> pd.DataFrame:
-    table, found = columns.table, {}
-    known = {reading.folded(name) for name in table.names}
-    names = [
-        n for text in wanted for n in ([text] if reading.folded(text) in known else text.split(","))
+def _names_rows(name: str, values: np.ndarray) -> bool:
+    """Whole numbers under a name such as CustomerID, or a count of the rows under any."""
+    values = values[~np.isnan(values)]
+    if (values != values.round()).any():
+        return False
+    is_keyed = name.lower().endswith("id") and len(np.unique(values)) == len(values)
+    is_count = len(values) > 10 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+    return bool(is_keyed or is_count or _IDENTIFIER.fullmatch(name))
+
+
+def _features(
+    columns: Columns, wanted: tuple[str, ...], weights: int | None
+) -> tuple[pd.DataFrame, Any]:
+    table, known = columns.table, {folded(name) for name in columns.table.names}
+    names = [n for text in wanted for n in ([text] if folded(text) in known else text.split(","))]
+    chosen = [table.index(name.strip()) for name in names if name.strip()]
+    likely = chosen or [
+        j
+        for j, name in enumerate(table.names)
+        if j != weights and not _COUNTER.fullmatch(name) and columns.looks_numeric(j)
     ]
-    for j in [table.index(name.strip()) for name in names if name.strip()] or range(
-        len(table.names)
-    ):
-        name = table.names[j]
-        is_spare = _IDENTIFIER.fullmatch(name.lower()) or (weights and j == table.index(weights))
-        if names:
-            found[j] = columns.get(j, factor=False)
-        elif (
-            not is_spare
-            and columns.has_values(j)
-            and isinstance(values := columns.get(j), np.ndarray)
-        ):
-            found[j] = values
+    kinds: dict[int, bool | None] = dict.fromkeys(likely, False if chosen else None)
+    loaded = columns.load(kinds | ({} if weights is None else {weights: False}))
+    found = {j: values for j in likely if isinstance(values := loaded[j], np.ndarray)}
+    if not chosen:
+        is_data = columns.used
+        found = {j: v for j, v in found.items() if not _names_rows(table.names[j], v[is_data])} or (
+            found if len(table.names) == 1 else {}
+        )
     if not found:
-        raise ValueError("The file has no numeric column.")
+        raise ValueError("The file has no numeric column of measurements. Choose with --columns.")
     if skipped := [
-        repr(n) for j, n in enumerate(table.names) if n and not names and j not in found
+        repr(n) for j, n in enumerate(table.names) if n and not chosen and j not in found
     ]:
         columns.notes.append(f"Columns not clustered: {', '.join(skipped)}. Choose with --columns.")
-    for j, values in found.items():
+    for j in [*found, *([] if weights is None else [weights])]:
         table.index(table.names[j])  # refuses a name that is there twice
-        columns.leave_out_missing(j, values)
-    return pd.DataFrame({table.names[j]: values for j, values in found.items()})[columns.used]
+        columns.leave_out_missing(j, loaded[j])
+    used = columns.used if columns.left_out else slice(None)
+    frame = pd.DataFrame({table.names[j]: values[used] for j, values in found.items()})
+    return frame, None if weights is None else loaded[weights][used]
 
 
 def cluster(
@@ -146,16 +173,16 @@ def cluster(
     if len(k) > 1 and options["penalty"]:
         raise ValueError("--penalty chooses the number of clusters: drop it, or the range in -k.")
     job = _Job(" ".join(columns + more_columns), **options)
-    X = _features(job.columns, columns + more_columns, options["weights"])
+    X, weights = _features(job.columns, columns + more_columns, job.weights)
     centre, scale = (
         (X.mean(), X.std(ddof=0).where(X.nunique() > 1, 1.0)) if standardize else (0.0, 1.0)
     )
     settings = {name: options[name] for name in ("n_neighbors", "radius", "penalty")}
     settings["scaffold"] = options["scaffold"] and options["scaffold"].lower()
-    Z, fits = (X - centre) / scale, list[ExactKMeans]()
+    Z, fits = (X - centre) / scale if standardize else X, list[ExactKMeans]()
     for count in reversed(k):  # so that too many are refused at once
         fits.insert(0, ExactKMeans(count, verbose=sys.stderr.isatty(), **settings, **job.shared))
-        job.fit(fits[0], Z)
+        job.fit(fits[0], Z, sample_weight=weights)
     table = [summary.comparison(fit, Z) for fit in fits] if len(k) > 1 else []
     silhouettes = [-1.0 if row["silhouette"] is None else row["silhouette"] for row in table]
     fit = fits[np.argmax(silhouettes or [0])]

@@ -41,7 +41,14 @@ def _common(command: Callable[..., None]) -> Callable[..., None]:
             click.option(
                 "--decimal", type=click.Choice([".", ","]), help="Where 1,234 is ambiguous."
             ),
-            click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="Where 01/02/2024 is."),
+            click.option(
+                "--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="Where 01/02/24 is."
+            ),
+            click.option(
+                "--case",
+                type=click.Choice(["keep", "merge"]),
+                help="Where AA and aa may be one level.",
+            ),
             click.option(
                 "--missing",
                 multiple=True,

@@ -23,6 +23,8 @@ class _Commands(click.Group):
         except click.UsageError as error:
             click.echo(f"Error: {error.format_message()}", err=True)
             sys.exit(error.exit_code)
+        except MemoryError:
+            raise click.ClickException("There is not enough memory for this input.") from None
         except (ValueError, RuntimeError, OSError) as error:
             raise click.ClickException(str(error)) from error
 

@@ -13,23 +13,10 @@ from formulaic import model_matrix
 from formulaic.errors import FormulaicError
 
 from eesp.files.columns import Columns
-from eesp.files.reading import Table
+from eesp.files.pitfalls import FUNCTIONS, check_terms
+from eesp.files.table import Table
 
-_FUNCTIONS = {
-    "I",
-    "C",
-    "log",
-    "log2",
-    "log10",
-    "exp",
-    "sqrt",
-    "abs",
-    "sin",
-    "cos",
-    "poly",
-    "scale",
-    "center",
-}
+_NAMES = {"I", "C", *FUNCTIONS}
 _STAND_IN = re.compile(r"_v(\d+)_")
 _ROWS_FOR_TRIAL = 200
 
@@ -37,6 +24,7 @@ _ROWS_FOR_TRIAL = 200
 class Problem(NamedTuple):
     X: pd.DataFrame
     y: pd.Series
+    weights: np.ndarray | None
     intercept: bool
     subjects: np.ndarray | None  # from "| id"
     only_variable: pd.Series | None  # if every covariate is a function of one numeric column
@@ -59,10 +47,8 @@ def _with_stand_ins(formula: str, table: Table) -> str:
         if not call or not other:
             return f"_v{table.index(next(filter(None, (*quoted_or_known, other))))}_"
         name = {"factor": "C", "ln": "log"}.get(other, other.removeprefix("np."))
-        if call.strip() == "(" and name not in _FUNCTIONS:
-            raise ValueError(
-                f"{other!r} is not a column, nor one of {', '.join(sorted(_FUNCTIONS))}."
-            )
+        if call.strip() == "(" and name not in _NAMES:
+            raise ValueError(f"{other!r} is not a column, nor one of {', '.join(sorted(_NAMES))}.")
         return name + call
 
     text = re.sub(f"{column}|{word}", replace, unicodedata.normalize("NFC", formula), flags=re.I)
@@ -71,8 +57,6 @@ def _with_stand_ins(formula: str, table: Table) -> str:
             f'A formula has a response, a tilde and covariates, as in "y ~ x"; got {formula!r}.'
         )
     left, right = text.replace("^", "**").split("~")
-    if re.search(r"_v\d+_\s*\*\*", re.sub(r"\w+\((?:[^()]|\([^()]*\))*\)", "", right)):
-        raise ValueError("In a formula, write a power as I(x^2).")
     spoken_for = left + right.partition("|")[2]
     others = [
         f"_v{j}_" for j, name in enumerate(table.names) if name and f"_v{j}_" not in spoken_for
@@ -89,10 +73,9 @@ def _named(term: str, table: Table) -> str:
 def _evaluate(
     text: str, frame: pd.DataFrame, most_covariates: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    functions = {name: getattr(np, name) for name in ("sqrt", "abs", "sin", "cos")}
     try:
         with np.errstate(all="ignore"):
-            y, X = model_matrix(text, frame, context=functions, na_action="ignore")
+            y, X = model_matrix(text, frame, context=FUNCTIONS, na_action="ignore")
     except (FormulaicError, SyntaxError, TypeError, ValueError, NotImplementedError) as error:
         reason = _STAND_IN.sub("…", str(error).partition("\n")[0])
         raise ValueError(f"The formula cannot be used: {reason}") from None
@@ -105,21 +88,35 @@ def _evaluate(
     return y, X
 
 
-def design(formula: str, columns: Columns, most_covariates: int) -> Problem:
+def design(formula: str, columns: Columns, most_covariates: int, weights: int | None) -> Problem:
     """Rows that cannot be used are left out, and recorded in ``columns``."""
     table, values = columns.table, {}
     text = _with_stand_ins(formula, table)
     text, bar, subject = (part.strip() for part in re.split(r"(\|(?![^(]*\))|$)", text, maxsplit=1))
     if bar and not _STAND_IN.fullmatch(subject):
         raise ValueError('After the bar comes the one column that names subjects: "y ~ x | id".')
-    if bar:
-        subjects = columns.get(j := int(subject[2:-1]), True)
-        columns.leave_out_missing(j, subjects)
     left, right = text.split("~")
-    for j in sorted({int(j) for j in _STAND_IN.findall(text)}):
-        factor = False if f"_v{j}_" in left else bool(re.search(rf"C\(\s*_v{j}_", right)) or None
-        values[f"_v{j}_"] = column = columns.get(j, factor)
+    try:
+        terms = check_terms(left, right)
+    except (FormulaicError, SyntaxError) as error:
+        raise ValueError(
+            f"The formula cannot be used: {_named(str(error).splitlines()[0], table)}"
+        ) from None
+    except ValueError as error:
+        raise ValueError(_named(str(error), table)) from None
+    text, right = f"{left} ~ {terms}", terms
+    kinds = {
+        j: False if f"_v{j}_" in left else bool(re.search(rf"C\(\s*_v{j}_", right)) or None
+        for j in sorted(map(int, _STAND_IN.findall(text)))
+    }
+    others = ({int(subject[2:-1]): True} if bar else {}) | (
+        {} if weights is None else {weights: False}
+    )
+    loaded = columns.load(others | kinds)
+    for j, column in loaded.items():
         columns.leave_out_missing(j, column)
+    for j in kinds:
+        values[f"_v{j}_"] = column = loaded[j]
         if isinstance(column, pd.Categorical) and len(column.categories) > most_covariates:
             raise ValueError(
                 f"Column {table.names[j]!r} is text with {len(column.categories):,} values, "
@@ -136,9 +133,7 @@ def design(formula: str, columns: Columns, most_covariates: int) -> Problem:
         _named(str(term), table) for term in (re.sub(r"^I\((.*)\)$", r"\1", y.columns[0]), *X)
     ]
     for term, column in both.items():
-        undefined = np.isin(
-            np.arange(len(table.cells)), frame.index[~np.isfinite(column.to_numpy())]
-        )
+        undefined = np.isin(np.arange(len(table)), frame.index[~np.isfinite(column.to_numpy())])
         columns.leave_out(undefined, f"{term} is not finite")
     kept, intercept = columns.used[frame.index], "Intercept" in X
     covariates = both.iloc[kept, 1 + intercept :]
@@ -147,5 +142,8 @@ def design(formula: str, columns: Columns, most_covariates: int) -> Problem:
     only, *more = set(_STAND_IN.findall(right))
     variable = frame[f"_v{only}_"][kept].rename(table.names[int(only)])
     alone = not more and variable.dtype == float
-    codes = pd.Categorical(subjects).codes[columns.used] if bar else None
-    return Problem(covariates, both.iloc[kept, 0], intercept, codes, variable if alone else None)
+    codes = pd.Categorical(loaded[int(subject[2:-1])]).codes[columns.used] if bar else None
+    masses = None if weights is None else loaded[weights][columns.used]
+    return Problem(
+        covariates, both.iloc[kept, 0], masses, intercept, codes, variable if alone else None
+    )

@@ -320,7 +320,7 @@ def objective(model, x, y):
     )
 
 
-data = standardise(X, y, intercept=True)[1]
+data = standardise(X, y, True, ["x", "y"])[1]
 everything = density.Variant(density.BANDS_ABOUT_TREND, *[True] * 6)
 start = np.where(bad, -2, two_sided.labels_ % 3)
 model = package_em(data, start, 3, everything, n_steps=20)
@@ -383,7 +383,7 @@ compiled EM.
 # %%
 rng = book.rng("em")
 s = with_background(CONTAMINATED["K2-cross-hetero"].draw(rng), 0.15, rng)
-data = standardise(s.X, s.y, intercept=True)[1]
+data = standardise(s.X, s.y, True, ["x", "y"])[1]
 x, y, facts = data[:-1].T, data[-1], reference.read(data, 2)
 start = (x[:, 1] * y > 0).astype(int)
 
@@ -826,7 +826,7 @@ partitions, and find the accuracy of the run with the highest likelihood. Compar
 
 # %% tags=["hide-cell"]
 s, rng = samples[3], book.rng("exercise", 1)
-data = standardise(s.X, s.y, intercept=True)[1]
+data = standardise(s.X, s.y, True, ["x", "y"])[1]
 x, y, facts = data[:-1].T, data[-1], reference.read(data, 2)
 background = x @ facts.centres[0], facts.spread, facts.rounding
 

@@ -8,46 +8,10 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from commandline import fitted, refusal, run, slopes
 
 from eesp import ClusterwiseRegression
-from eesp._core.resources import DATA
-from eesp.commands.main import main
-from eesp.files import writing
-
-
-def run(*arguments, **options):
-    return CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False, **options)
-
-
-def fitted(file, formula="y ~ x", *options):
-    result = run("fit", file, formula, "--json", *options)
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
-
-
-def slopes(record):
-    return [next(iter(group["coef"].values())) for group in record["groups"]]
-
-
-def refusal(*arguments):
-    result = run(*arguments)
-    assert result.exit_code != 0 and not result.stdout and result.stderr.count("\n") == 1
-    return result.stderr
-
-
-@pytest.fixture
-def lines(inputs):
-    return pd.read_csv(inputs / "two_lines.csv")
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, encoding="utf-8"):
-        (tmp_path / "in.csv").write_bytes(text.encode(encoding))
-        return tmp_path / "in.csv"
-
-    return save
+from eesp._core.resources import DATA, replacing
 
 
 @pytest.mark.parametrize(
@@ -214,7 +178,12 @@ def test_factors_transforms_and_codes(saved, rng):
     )
     table = pd.DataFrame({"x": np.where(np.arange(300) < 3, -99, x), "region": region, "y": y})
     record = fitted(
-        saved(table.to_csv(index=False)), "log(y) ~ I(x^2) + region", "--missing", "-99"
+        saved(table.to_csv(index=False)),
+        "log(y) ~ I(x^2) + region",
+        "--missing",
+        "-99",
+        "--case",
+        "merge",
     )
     coefficients = {name.lower(): value for name, value in record["groups"][1]["coef"].items()}
     assert coefficients == pytest.approx({"i(x^2)": 1, "region[south]": 3}, abs=0.06)
@@ -249,7 +218,7 @@ def test_the_input_is_never_overwritten(lines, saved, tmp_path):
 
 def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
     (tmp_path / "rows.csv").write_text("old")
-    with pytest.raises(KeyboardInterrupt), writing.replacing(tmp_path / "rows.csv") as part:
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "rows.csv") as part:
         part.write_text("half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
