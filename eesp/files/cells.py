@@ -42,6 +42,7 @@ _PATTERNS = {
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?\b|(\d{1,2}[-. ]+)?[a-z]{3,9}[-., ]+\d|\d{4}.?q[1-4]", re.I
 )
+MONTH = re.compile(r"\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[-., ]+\d", re.I)
 _DAY_FIRST = [f"%d{s}%m{s}{year}" for s in "/-." for year in ("%Y", "%y")]
 _MONTH_FIRST = [f"%m{s}%d{s}{year}" for s in "/-" for year in ("%Y", "%y")]
 _WORDED = (

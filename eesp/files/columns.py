@@ -196,7 +196,8 @@ class Columns:
         top = [cell for cell in self.table.top[j] if cell.strip().casefold() not in cells.MISSING]
         if not top and len(self.table) > len(self.table.top[j]):
             top = self._distinct(j, False)[0][:200]
-        return bool(top) and 10 * sum(map(cells.looks_like_data, top)) >= len(top)
+        count = sum(bool(cells.looks_like_data(cell) or cells.MONTH.search(cell)) for cell in top)
+        return bool(top) and 10 * count >= len(top)
 
     def leave_out(self, rows: Flags, reason: str) -> None:
         self.left_out = dict.fromkeys(np.flatnonzero(rows).tolist(), reason) | self.left_out

@@ -64,5 +64,5 @@ def find(top: list[Row], mentioned: str) -> tuple[int, bool]:
     if body is None or not above:
         start = full[0] if full else 0
         return start, _is_unlike(top[start], top[start + 1 :])
-    start = max(above, key=lambda i: (filled(top[i]), i))
+    start = max(above, key=lambda i: (filled(top[i]), -sum(map(looks_like_data, top[i])), i))
     return start, _is_unlike(top[start], top[start + 1 :])

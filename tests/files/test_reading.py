@@ -130,3 +130,22 @@ def test_any_text_and_its_rows_come_back(tmp_path_factory, words, separator, end
         [found.cell(i, 1) for i in range(len(found))] == [row[1] for row in found.rows()] == words
     )
     assert found.numbers(0).tolist() == table["x"].tolist()
+
+
+def _visits(days, first="1.5"):
+    rows = [
+        f"p{i},{day},north,{1.5 + i**2 if i else first},{i % 3}.5" for i, day in enumerate(days)
+    ]
+    return "\n".join(["name,day,region,x,y", *rows])
+
+
+def test_a_bad_first_row_is_not_the_header(saved):
+    file = saved(_visits([f"2024-01-{d:02}" for d in range(1, 20, 2)], "about 2"))
+    assert "Row 2, column 'x'" in refusal("cluster", file)
+
+
+@pytest.mark.parametrize("form", ["{} Jan 2024", "January {}, 2024"])
+def test_dates_are_clustered_in_any_spelling(saved, form):
+    plain = clustered(saved(_visits([f"2024-01-{d:02}" for d in range(1, 20, 2)])))
+    worded = clustered(saved(_visits([form.format(d).join('""') for d in range(1, 20, 2)])))
+    assert worded["inertia"] == plain["inertia"]
