@@ -107,7 +107,8 @@ def count_regular(text: bytes, start: int, separator: str, width: int) -> int:
         is_regular = (
             is_regular and text.count(b"\r") == text.count(b"\r\n") and empty + b"\r" not in text
         )
-    return count if is_regular and mark + b' "' not in text else 0
+    has_padded_quote = b'"' in text and mark + b' "' in text  # one byte is quicker to look for
+    return count if is_regular and not has_padded_quote else 0
 
 
 def aligned_columns(lines: list[str], width: int) -> list[tuple[int, int]]:

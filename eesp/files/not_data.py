@@ -105,12 +105,12 @@ def by_arithmetic(table: Table, columns: list[Floats], is_data: Flags) -> dict[i
     start, reach = 0, 64
     while start < len(rows):
         some = rows[start : start + reach]
-        is_near = np.ones(len(some), dtype=bool)
+        near = np.arange(len(some))
         for column in columns:
-            values = column[some]
-            is_near &= ~(np.abs(2 * values - np.nancumsum(values)) > 0.01 * np.abs(values))
-        places = np.flatnonzero(is_near)[:100]
-        place = next((p for p in places if is_total(some[p], some[:p], False)), None)
+            values = column[some[: near.max(initial=0) + 1]]
+            own, sums = values[near], np.nancumsum(values)[near]
+            near = near[~(np.abs(2 * own - sums) > 0.01 * np.abs(own))]
+        place = next((p for p in near[:100] if is_total(some[p], some[:p], False)), None)
         if place is not None:
             found, start, reach = [*found, some[place]], start + place + 1, 64
         else:

@@ -117,7 +117,10 @@ $$
 
 $$
 g_k(y \mid x) = \frac{1}{\sigma_k s(x)}\, g\!\left(\frac{y - x'\beta_k}{\sigma_k s(x)}\right),
-\qquad s(x) = 1 \quad\text{or}\quad s(x) = \sqrt{0.1^2 + (x'\gamma)^2}.
+$$
+
+$$
+s(x) = 1 \quad\text{or}\quad s(x) = \sqrt{0.1^2 + (x'\gamma)^2}.
 $$
 
 The error density $g$ is the standard normal $\phi$, or Student's $t_4$ {cite:p}`yao2014`. The scales $\sigma_k$ are equal, or each group has its own.
@@ -138,7 +141,10 @@ distance $R$ from it. The background is Cauchy, or nearly flat:
 
 $$
 c_0(y \mid x) = \frac{\omega / \pi}{\omega^2 + (y - t(x))^2},
-\qquad c = c_0 \quad\text{or}\quad c = 0.99\, \frac{\mathbf 1\{|y - m| \le R\}}{2R} + 0.01\, c_0.
+$$
+
+$$
+c = c_0 \quad\text{or}\quad c = 0.99\, \frac{\mathbf 1\{|y - m| \le R\}}{2R} + 0.01\, c_0.
 $$
 
 Its tails are so heavy that a wild row is likelier as a stray than in any group, and so stops pulling on the lines.
@@ -200,7 +206,11 @@ A group that shrinks onto tied responses has an unbounded likelihood. But a reco
 density over an interval adds the interval's variance to the squared residual. We do that to every squared residual in $g_k$, $c_0$ and $b$:
 
 $$
-r_i^2 \;\longrightarrow\; r_i^2 + h_i, \qquad h_i = \frac{\Delta^2}{12} \quad\text{or, in a heap,}\quad h_i = \max\left(\frac{\Delta^2}{12}, \frac{\rho^2}{3}\right).
+r_i^2 \;\longrightarrow\; r_i^2 + h_i,
+$$
+
+$$
+h_i = \frac{\Delta^2}{12} \quad\text{or, in a heap,}\quad h_i = \max\left(\frac{\Delta^2}{12}, \frac{\rho^2}{3}\right).
 $$
 
 Here $\Delta$ is the least gap between distinct responses; $\omega^2$ gains $\Delta^2/3$ as well. A *heap* is a value with at least four times as many
@@ -342,7 +352,10 @@ Its **M step** fits $\beta_k$ by least squares with weights $w_{ik}$, and adds t
 
 $$
 \pi_k = \frac{n_k + 6}{\sum_l n_l + 6K}, \qquad
-\varepsilon_0 = \frac{\sum_k n_k + 12.5}{n + 13}, \qquad
+\varepsilon_0 = \frac{\sum_k n_k + 12.5}{n + 13},
+$$
+
+$$
 \sigma_k^2 \leftarrow \frac{\sum_i w_{ik} (r_{ik}^2 + h) + (p + 3)\, \sigma_k^2}{n_k + (p + 3)\, K \sigma_k^2 / \sum_l \sigma_l^2}.
 $$
 

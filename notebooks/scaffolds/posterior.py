@@ -192,7 +192,7 @@ r"""
 The gain is the seeds' doing: with any two points as seeds the factor is {glue:text}`any_seeds:.2f`. Two neighbours in different clusters are a likely merge, and two points
 taken at random seldom are. And it is the geometry's: with the shuffled graph the factor is {glue:text}`permuted:.2f`. In the summary, shuffling lowers acceptance for every prior.
 
-Accuracy gains less. The error changes by a factor of {glue:text}`error:.2f`, and the effective sample size by {glue:text}`ess:.2f`. Our rates of acceptance are several times the
+Accuracy does not follow. The error changes by a factor of {glue:text}`error:.2f`, and the effective sample size by {glue:text}`ess:.2f`. Our rates of acceptance are several times the
 summary's, on another design, so only their direction can be compared.
 
 ## Counting the cost
