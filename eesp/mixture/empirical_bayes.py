@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy.cluster.hierarchy import fcluster, ward
 from scipy.special import gammaln, multigammaln
+from sklearn.preprocessing import StandardScaler
 
 from eesp._core.jit import Floats, Ints
 from eesp.mixture import gibbs, split_merge, sweeps
@@ -118,6 +120,12 @@ def _concentration(n_clusters: int, n: int) -> tuple[float, DirichletProcess]:
     return float(logs.max()), DirichletProcess(float(alphas[logs.argmax()]))
 
 
+def _ward_cuts(X: Floats, most: float) -> list[Ints]:
+    """Starts from the columns as they are: sphering hides a few telling directions among many."""
+    tree = ward(StandardScaler().fit_transform(X))
+    return [fcluster(tree, k, "maxclust").astype(np.int64) - 1 for k in range(1, int(most) + 1)]
+
+
 class Learned(NamedTuple):
     coordinates: Coordinates
     base: NormalInverseWishart
@@ -142,9 +150,13 @@ def learn(X: Floats, prior: Prior | None, rng: Generator) -> Learned:
     guide = split_merge.make_guide(graphs.from_edges(np.empty((0, 2), np.int64), n), 0.0, 0.0, d)
     traces = np.empty(span[1], np.int64), np.empty(span[1])
     record = sweeps.Record(*traces, np.empty((0, n), np.int32), np.full(span[1], -1))
-    for count in _FIRST_COUNTS:
+    for count in (*_FIRST_COUNTS, None):
         base, own = NormalInverseWishart(0.0, 0.1, d + 2.0, np.eye(d)), prior or DirichletProcess()
-        labels = sweeps.scattered_labels(Z, min(count, own.factors(n).most), rng)
+        if count:
+            labels = sweeps.scattered_labels(Z, min(count, own.factors(n).most), rng)
+        else:
+            cuts = _ward_cuts(X[rows], min(max(_FIRST_COUNTS), own.factors(n).most))
+            labels = max(cuts, key=lambda cut: _mode(Z, cut, base, is_diagonal)[0])
         base = _mode(Z, labels, base, is_diagonal)[1]
         for _ in range(_N_ROUNDS):
             model, factors = base.whiten(Z), own.factors(n)
@@ -157,5 +169,7 @@ def learn(X: Floats, prior: Prior | None, rng: Generator) -> Learned:
             log_factor, fitted = _concentration(len(sizes), n)
             own = prior or fitted
         score = evidence + factors.log_sizes[sizes].sum() + (0 if prior else log_factor)
+        # Scores wander by about √n in one mode, where a start that no map can change should win.
+        score -= 0 if count else math.sqrt(n)
         pilots.append((score, Learned(coordinates, base, own, rows, labels)))
     return max(pilots, key=lambda pilot: pilot[0])[1]

@@ -55,7 +55,7 @@ def sample_partitions(
         By default a Dirichlet process, whose concentration is learned with the base; or is 1, if
         the base is given.
     base : NormalInverseWishart
-        By default it is learned from the data. The posterior then stays the same under any
+        By default it is learned from the data. The model then stays the same under any
         invertible linear map of the columns, and ignores constant columns, repeated columns and a
         few far rows. That takes over twice as many rows as columns; with fewer, only the columns'
         units do not matter.

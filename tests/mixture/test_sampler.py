@@ -223,6 +223,12 @@ def test_the_default_sees_through_linear_maps_and_far_rows(inputs, rng, name, va
         assert np.array_equal(draws.n_clusters, sample_partitions(X, **options).n_clusters)
 
 
+def test_the_default_finds_plain_groups_among_many_columns(rng):
+    truth = np.arange(900) % 3
+    X = rng.normal(size=(900, 60)) + 3 * rng.normal(size=(3, 60))[truth]
+    assert agreement(sample_partitions(X, n_sweeps=10, warn=False).labels, truth) == 1
+
+
 def test_the_default_on_wine_one_cloud_and_many_columns(rng):
     run, wine = functools.partial(sample_partitions, n_sweeps=300, warn=False), uci("Wine", False)
     assert adjusted_rand_score(wine.labels, run(wine.X).labels) > 0.7
