@@ -83,8 +83,11 @@ def fused(function: Function) -> Function:
 
 
 def vectorised(function: Function) -> Function:
-    """An `inner` kernel whose sums may be reordered. Unlike full fastmath, infinities survive."""
-    return _compile(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
+    """An `inner` kernel whose sums may be reordered. Unlike full fastmath, infinities survive.
+
+    Callers get their own copy. A shared one is ordered differently in the run that compiles it.
+    """
+    return _compile(function, _nrt=False, forceinline=True, fastmath={"reassoc", "contract", "nsz"})
 
 
 class _CompileNotice(event.Listener):
