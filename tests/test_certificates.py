@@ -143,6 +143,16 @@ def test_no_certificate_or_bound_is_false(solver, seed):
     check(solver, seed)
 
 
+def test_a_penalty_beyond_the_range_of_the_squares():
+    fit = ExactKMeans(penalty=1e200).fit([[0.0], [1e-200], [3e-200]])
+    assert (fit.labels_.tolist(), fit.status_) == ([0, 0, 0], "optimal")
+
+
+@pytest.mark.parametrize("seed", [34976, 92462])
+def test_penalties_that_overflow_a_frame(seed):
+    assert check("line with penalty", seed) == "optimal"
+
+
 @pytest.mark.parametrize(
     ("name", "least"),
     [("no_data_sentinel", 21.26001), ("one_far_row", 44.71109), ("microsecond_stamps", 0.50279)],

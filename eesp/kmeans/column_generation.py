@@ -72,6 +72,7 @@ class _RestrictedMaster:
         difference = clusters.astype(float) - self.members[peers]
         rows, limits = difference * self.span, costs - self.costs[peers] - difference @ self.floor
         norms = np.linalg.norm(rows, axis=1)
+        norms[norms == 0] = 1.0  # the clusters differ only in points whose prices are fixed
         return rows / norms[:, None], limits / norms, norms
 
     def price_heuristically(self, centres: Floats, slack: float) -> bool:

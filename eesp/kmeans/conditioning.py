@@ -113,12 +113,12 @@ def solve_in_frames(
     """
     labels, fee = np.zeros(len(X), np.int64), Fraction(penalty)
     ceiling = fee * len(X) if penalty else wide_sse(X, labels, weights)
-    value, bound = None, Fraction(0)
+    value, bound = None, fee  # there is at least one cluster
     while True:
         frame, unit = _framed(X, weights, penalty, ceiling)
         norm = math.sqrt(frame.weights @ np.einsum("ij,ij->i", frame.points, frame.points))
         error = roundoffs * ROUNDOFF * norm + 2 * math.sqrt(_LIGHTEST * X.size)
-        floor = min((error / SUM_ERROR) ** 2, float(ceiling / unit) / _WORTH_REFRAMING)
+        floor = float(min(Fraction(error / SUM_ERROR) ** 2, ceiling / unit / _WORTH_REFRAMING))
         found = solve(frame._replace(floor=floor))
         root = math.sqrt(found.lower_bound * (1 - SUM_ERROR)) - error
         bound = max(bound, min(Fraction(max(root, 0.0)) ** 2 * unit, ceiling))
