@@ -17,6 +17,7 @@ from eesp._core.jit import Ints
 from eesp._core.seeds import named_rng
 from eesp.regression.methods import METHODS
 from eesp.regression.replicates import Replicates
+from eesp.regression.stream import Stream
 from eesp.studies.default_fit import sequential_ransac
 from eesp.studies.designs import CROSSING, PARALLEL, Design, Sample
 from eesp.studies.measures import agreement
@@ -84,7 +85,7 @@ def replicates() -> Iterator[Row]:
     """Replicates and the vote"""
     for m, count, target in ((8, 20_000, 5e-6), (24, 1000, 250e-6)):
         for design in (CROSSING, PARALLEL):
-            draw = Replicates(_draw(design).data, 2, m, named_rng("replicates")).draw
+            draw = Replicates(_draw(design).data, 2, m, Stream(named_rng("replicates"))).draw
             seconds = timed(partial(draw, count))[0] / count
             yield against(f"One admissible replicate, m = {m}, {design.label}", seconds, target)
     vote = partial(ClusterwiseRegression(method="vote").fit, *_draw(CROSSING)[:2])

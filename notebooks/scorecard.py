@@ -22,26 +22,47 @@ n_datasets = None
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.exhibits import number_of
 from eesp.studies import catalogue, scoring
+from eesp.studies.orujov import contamination, contenders, replicate_law
+from eesp.studies.raykov import directions
 
 book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-A cell *agrees* when the two values differ by no more than three combined standard errors, plus half a unit in
-the last printed digit. Our standard error is estimated from our own runs. The paper's is taken to be the same,
-except for percentages, where it is binomial. Times are reported but not scored.
+## Orujov
+
+We draw the author's own data sets and, as far as they can be followed, [his random numbers](streams). So most
+cells should not just be close to his. They should be the same. Each distinct number gets one verdict:
+
+Equal to the printed digit
+: Ours rounds to it. An exact half may round either way.
+
+Within chance
+: The cell could not be replayed, and lies within its tolerance. That is half a unit in the last digit, plus three
+  times the deviation between two streams, which we measure by running a second one on the same data sets. For a
+  percentage we count one more case of disagreement than we saw.
+
+Uninformative
+: It lies within its tolerance, but that is more than half its value.
+
+Different
+: Anything else. A replayed cell has no allowance for chance at all.
+
+Times and standard errors are not results, and Table 3 mostly repeats Table 8, so those cells are not scored.
+At another seed or profile nothing is replayed, and the tolerance comes from the sampling errors of both sides.
 """
 
 # %%
 tables = catalogue.reproductions(book.runner)
 cells = pd.concat([table.cells for table in tables.values()], ignore_index=True)
-scored = cells[cells["verdict"].isin([scoring.AGREES, scoring.DISAGREES])]
+scored = cells[cells["verdict"].isin(scoring.VERDICTS)]
+counts = (
+    scored["verdict"].value_counts().reindex(scoring.VERDICTS, fill_value=0)
+)
 
 # %% tags=["hide-input"]
 book.data(
@@ -49,95 +70,146 @@ book.data(
     "scorecard",
     [[row, None] for row in cells.index[cells["verdict"] == scoring.TIMING]],
 )
-agrees = scored["verdict"] == scoring.AGREES
-book.glue(scored=len(scored), agree=agrees.sum(), share=agrees.mean())
+names = ("equal", "chance", "uninformative", "different")
+book.glue(scored=len(scored), **dict(zip(names, counts, strict=True)))
+book.glue(share=counts[scoring.EQUAL] / len(scored))
+scored = scored.assign(
+    place=[number_of(name) or "the text" for name in scored["table"]]
+)
+
+
+def tally(by):
+    table = pd.crosstab(scored[by], scored["verdict"])
+    return table.reindex(
+        scored[by].unique(), columns=counts.index, fill_value=0
+    )
+
 
 # %% [markdown]
 r"""
-**Of {glue:text}`scored:,` scored cells, {glue:text}`agree:,` agree: {glue:text}`share:.1%`.**
+**Of {glue:text}`scored:,` numbers, {glue:text}`equal:,` are equal to the printed digit
+({glue:text}`share:.1%`), {glue:text}`chance:d` are within chance, {glue:text}`uninformative:d` are uninformative
+and {glue:text}`different:d` are different.**
 """
 
 # %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(7, 4.2))
-names = [number_of(name) or "running text" for name in scored["table"].unique()]
-row = pd.factorize(scored["table"])[0] + book.rng("scorecard").uniform(
-    -0.3, 0.3, len(scored)
+figure, ax = plt.subplots(figsize=(7, 3.8))
+tally("place")[::-1].plot.barh(
+    stacked=True, ax=ax, width=0.75, color=["C0", "C2", "0.7", "C1"]
 )
-distance = (
-    (scored["ours"] - scored["published"].astype(float)) / scored["tolerance"]
-).clip(-3, 3)
-ax.scatter(
-    distance[agrees], row[agrees], s=5, alpha=0.5, label="agrees", **look(0)
-)
-ax.scatter(
-    distance[~agrees],
-    row[~agrees],
-    s=22,
-    label="disagrees",
-    color="C1",
-    marker="x",
-)
-ax.axvspan(-1, 1, color=GREY, alpha=0.1)
-ax.set_yticks(np.arange(len(names)), names)
-ax.invert_yaxis()
-ax.set_xlabel("ours minus published, in tolerances (cut off at ±3)")
+ax.set(xlabel="numbers", ylabel="")
 ax.legend(loc="upper right")
 book.figure(
     figure,
     "agreement",
-    "Each scored cell of Orujov's paper. Those in the shaded band agree.",
-    "A strip of points for each table. Nearly all lie within the band; the few outside are mostly in "
-    "Tables 6 and 10, on the negative side.",
+    "The verdicts, table by table.",
+    "A bar for each table. In every one most of the numbers are equal or within chance.",
+)
+book.table(
+    tally("basis").reset_index(names="random numbers"),
+    "verdicts_by_basis",
+    """The verdicts, by how our random numbers stand to the author's. An inferred start count was
+    fitted to the published cells, so those cells are weaker evidence, and are not called replayed.""",
 )
 
 # %% [markdown]
 r"""
-## The disagreements
+### The differences
 
-- **Table 6** averages gaps in which [one bad run outweighs 199 good
-  ones](orujov/optimiser_tables). Cells that would need several such runs are open.
-- **Table 10** differs in its column for EM, which the paper appears to have
-  [refitted by least squares](orujov/ablations).
-- **The correlation of share and margin** in the running text is open. We average Pearson's
-  coefficient within data sets; the paper does not say what it pools.
-- Isolated cells remain. A test at three standard errors fails by chance about three times in a thousand.
+Each has a cause, or is open.
 """
 
 # %% tags=["hide-input"]
-shown = ["table", "row", "column", "published", "ours", "standard_error"]
-misses = scored.loc[~agrees, shown].assign(
-    table=lambda t: t["table"].map(number_of).fillna("text")
-)
+TIED = "His [line of least norm for tied covariates](streams), after a start's first step"
+BAD_RUN = "[One bad run in 200](one-bad-run) is enough"
+FEWER = "He may have had [fewer starts](fewer-starts)"
+WIDENED = "The text rounds outwards: [Table 1](orujov-table01), which we replay, gives our figure"
+CAUSES = {
+    ("Table 1", "parallel; 8", "boundary_local_pct"): TIED,
+    ("Table 4", "Tone; 150; 20", "multistart_vote_polish"): TIED,
+    ("Table 6", "4, cross", "emem"): BAD_RUN,
+    ("Table 7", "4, cross", "emem"): BAD_RUN,
+    ("Table 8", "K=2, sigma=(.5,1.5); 0.00", "ta_40"): FEWER,
+    ("Table 9", "K=2, pi=(.7,.3); 0.05", "ta_40"): FEWER,
+    ("Table 10", "K=2, leverage; 0.30", "ta_40"): FEWER,
+    (
+        "the text",
+        "1.3; local over exact boundary set, lowest",
+        "value",
+    ): WIDENED,
+    (
+        "the text",
+        "1.3; local over exact boundary set, highest",
+        "value",
+    ): WIDENED,
+}
+HEADERS = contenders.HEADERS | contamination.HEADERS | replicate_law.HEADERS
+causes = CAUSES if book.runner.same_data else {}
+rows = [
+    (
+        f"[{cell.place}]({cell.table.replace('_', '-')})",
+        cell.row,
+        HEADERS.get(cell.column, cell.column),
+        cell.published,
+        f"{cell.ours:.{scoring.decimals(cell.published) + 1}f}",
+        causes.get((cell.place, cell.row, cell.column), "Open"),
+    )
+    for cell in scored[scored["verdict"] == scoring.DIFFERENT].itertuples()
+]
 book.table(
-    misses.rename(columns={"standard_error": "s.e."}),
+    pd.DataFrame(
+        rows, columns=["where", "row", "column", "published", "ours", "cause"]
+    ),
     "disagreements",
-    "Every cell that disagrees.",
+    "Every number that is different.",
 )
+book.glue(open=sum(row[-1] == "Open" for row in rows))
 
 # %% [markdown]
 r"""
-## Figures quoted in the text
+That leaves {glue:text}`open:d` open.
+
+### Numbers in the running text
 """
 
 # %% tags=["hide-input"]
 book.reproduction(
     tables["orujov_text"],
-    "Numbers from the running text of Orujov's sections 4 to 6.",
+    "Numbers that the paper quotes, other than single cells of its tables.",
     {},
 )
 
 # %% [markdown]
 r"""
+(directions)=
 ## Raykov and Little
 
 We had only a summary of this paper, without its sample sizes or priors. Our experiments are
-reconstructions, so these numbers come **from a different design** and are not scored. They show whether
-the findings have the same shape. The summary does not say which single start its Soybean gain is over.
+reconstructions **on designs of our own**, so their numbers cannot be set against the summary's. The direction of
+each finding can. A positive difference goes the summary's way. The finding *holds* or is *reversed* if the 95%
+interval, over paired samples or starts, leaves out zero.
 """
 
+# %%
+compared = directions.compare(book.runner)
+
 # %% tags=["hide-input"]
-book.reproduction(
-    tables["scaffold_summary"],
-    "The numbers that the summary quotes, against a different design.",
-    {},
+book.table(
+    compared,
+    "scaffold_directions",
+    "The summary's comparisons, on our designs. It does not say which single start its Soybean gain is over.",
+    ".2f",
 )
+here = compared["here"]
+book.glue(
+    directions=len(here),
+    holding=(here == directions.HOLDS).sum(),
+    reversed=(here == directions.REVERSED).sum(),
+    unclear=(here == directions.UNCLEAR).sum(),
+)
+
+# %% [markdown]
+r"""
+Of {glue:text}`directions:d` comparisons, {glue:text}`holding:d` hold, {glue:text}`reversed:d` are reversed and
+{glue:text}`unclear:d` show no clear difference.
+"""

@@ -68,9 +68,9 @@ def alternate(design, y, theta, n_kept):
 
 def flags(design, y, theta):
     squares = squared_residuals(design, y, theta)
-    labels, sizes = squares.argmin(axis=1), np.sqrt(squares.min(axis=1))
+    labels, sizes = squares.argmin(axis=1), squares.min(axis=1)
     peers = [sizes[labels == k] if (labels == k).sum() >= 10 else sizes for k in labels]
-    return sizes > 2.5 * 1.4826 * np.array([np.median(group) for group in peers])
+    return sizes > (2.5 * 1.4826) ** 2 * np.array([np.median(group) for group in peers])
 
 
 def em_step(design, y, memberships):
@@ -201,7 +201,9 @@ def align(theta, reference):
 def refit(design, y, labels, kept, fallback):
     groups = (kept & (labels == k) for k in range(len(fallback)))
     fits = zip(groups, fallback, strict=True)
-    return np.array([least_squares(design[g], y[g]) if g.any() else old for g, old in fits])
+    return np.array(
+        [least_squares(design[g], y[g]) if g.sum() >= len(old) else old for g, old in fits]
+    )
 
 
 def algorithm_2(design, y, draw, n_replicates, n_stages, sharpness):
@@ -214,10 +216,10 @@ def algorithm_2(design, y, draw, n_replicates, n_stages, sharpness):
     def plug_in(theta):
         return squared_residuals(design, y, theta).argmin(axis=1)
 
-    reference = min(draw(10, np.arange(n)), key=lambda theta: np.median(squares(theta)))
+    reference = min(draw(10, None), key=lambda theta: np.median(squares(theta)))
     thetas, flagged = [], np.zeros(n, dtype=bool)
     for _ in range(n_stages):
-        fresh = draw(n_replicates // n_stages, np.flatnonzero(~flagged))
+        fresh = draw(n_replicates // n_stages, np.flatnonzero(~flagged) if thetas else None)
         thetas += [align(theta, reference) for theta in fresh]
         variance = min(np.median(squares(theta)) for theta in thetas) / 0.4549
         losses = np.array([np.minimum(squares(theta), 9 * variance).sum() for theta in thetas])

@@ -25,7 +25,9 @@ from eesp.book.exhibits import EXHIBIT, SECONDS, number_of
 from eesp.studies import scoring
 from eesp.studies.runner import Runner
 
-DISAGREEMENT = "†"
+_MARKS = {scoring.CHANCE: "", scoring.UNINFORMATIVE: "\u00a0?", scoring.DIFFERENT: "\u00a0**†**"}
+_LEGEND = """ A lone figure is both ours and the paper's. Elsewhere the published one follows in
+brackets: † marks a difference beyond chance, and ? a cell too noisy to tell."""
 
 
 def _markdown(frame: pd.DataFrame) -> str:
@@ -93,16 +95,18 @@ class Chapter:
     def reproduction(
         self, table: scoring.Reproduction, caption: str, headers: Mapping[str, str]
     ) -> None:
-        """A published table with our value first in each cell."""
-        text = table.layout(
-            f"{cell.ours:.{scoring.decimals(cell.published)}f} ({cell.published})"
-            + f"\u00a0**{DISAGREEMENT}**" * (cell.verdict == scoring.DISAGREES)
-            for cell in table.cells.itertuples()
-        )
-        legend = f" Ours first, then the published value in brackets; {DISAGREEMENT} disagrees."
+        """A published table, with our value wherever it is not the same."""
+
+        def shown(cell: Any) -> str:
+            ours = f"{cell.ours:.{scoring.decimals(cell.published)}f}"
+            if cell.verdict == scoring.EQUAL or ours == cell.published:
+                return str(cell.published)
+            return f"{ours} ({cell.published}){_MARKS.get(cell.verdict, '')}"
+
+        text = table.layout(map(shown, table.cells.itertuples()))
         timings = np.argwhere(table.layout(table.cells["verdict"]) == scoring.TIMING).tolist()
         text = text.rename(columns=dict(headers))
-        self._show_table(table.name, caption.strip() + legend, text, table.values, timings)
+        self._show_table(table.name, caption.strip() + _LEGEND, text, table.values, timings)
 
     def data(self, frame: pd.DataFrame, name: str, timings: list[list[Any]]) -> None:
         """A table too long to print, offered as a download only."""

@@ -63,7 +63,7 @@ def run_stages(
     thetas, losses, variance = pilots[:0], np.empty(0), np.inf
     flagged = np.zeros(data.shape[1], dtype=bool)
     for stage in np.array_split(np.arange(count), min(n_stages, count)):
-        fresh = replicates.draw(len(stage), np.flatnonzero(~flagged))
+        fresh = replicates.draw(len(stage), np.flatnonzero(~flagged) if len(thetas) else None)
         thetas = np.concatenate([thetas, fresh])
         estimate = _median_squares(data, fresh).min() / _MEDIAN_OF_CHI_SQUARE
         if estimate < variance:  # a new scale makes every earlier loss stale
@@ -82,6 +82,6 @@ def conclude(replicates: Replicates, stages: Stages, sharpness: float) -> Fit:
     else:
         weights = np.exp(-sharpness * excess)
     votes = tally(data, thetas, weights)
-    theta = refit_unflagged(data, plurality(votes, replicates.rng), flagged, thetas[best])
+    theta = refit_unflagged(data, plurality(votes, replicates.stream.rng), flagged, thetas[best])
     theta, _ = converge(data, theta, int((~flagged).sum()))
     return reweight(data, theta, 1)._replace(shares=votes.T / weights.sum())

@@ -7,11 +7,10 @@ Knowledge Discovery 12.
 """
 
 import numpy as np
-from numpy.random import Generator
 
-from eesp._core.jit import Floats, Ints, inlined, inner, kernel, vectorised
-from eesp._core.least_squares import NEGLIGIBLE, add_unit, clear, solve
+from eesp._core.jit import Floats, inner, kernel, vectorised
 from eesp.regression.groups import Fit, Scratch, assign, make_scratch, nearest, refit
+from eesp.regression.stream import Stream
 
 MAX_STEPS = 500
 # Units times starts in one call of a kernel: Ctrl-C is heard between calls.
@@ -82,58 +81,27 @@ def alternate(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> flo
     return assigned
 
 
-@inlined
-def draw_without_replacement(pool: Ints, count: int, rng: Generator) -> None:
-    """Shuffle a uniform sample of ``pool`` to its front."""
-    for i in range(count):
-        j = i + int(rng.random() * (len(pool) - i))
-        pool[i], pool[j] = pool[j], pool[i]
-
-
 @inner
-def try_starts(
-    data: Floats,
-    n_starts: int,
-    n_kept: int,
-    rng: Generator,
-    pool: Ints,
-    trial: Floats,
-    best: Floats,
-    scratch: Scratch,
-) -> float:
-    """Alternate from elemental starts; leave the winner in ``best`` and return its criterion."""
-    n_groups, d = best.shape
-    lowest = np.inf
-    for _ in range(n_starts):
-        draw_without_replacement(pool, n_groups * d, rng)
-        for k in range(n_groups):
-            clear(scratch.factor)
-            for j in range(d):
-                add_unit(scratch.factor, data.T, pool[k * d + j], scratch.row, NEGLIGIBLE)
-            solve(scratch.factor, trial[k])
-        value = alternate(data, trial, n_kept, scratch)
+def try_starts(data: Floats, starts: Floats, n_kept: int, scratch: Scratch) -> tuple[float, int]:
+    """Alternate from each start, in place; return the least criterion and the first to reach it."""
+    lowest, best = np.inf, 0
+    for s in range(len(starts)):
+        value = alternate(data, starts[s], n_kept, scratch)
         if value < lowest:
-            lowest = value
-            for k in range(n_groups):
-                for j in range(d):
-                    best[k, j] = trial[k, j]
-    return lowest
+            lowest, best = value, s
+    return lowest, best
 
 
 @kernel
-def _best_of_starts(
-    data: Floats, n_groups: int, n_starts: int, n_kept: int, rng: Generator
-) -> tuple[float, Floats]:
-    trial, best = np.empty((n_groups, len(data) - 1)), np.zeros((n_groups, len(data) - 1))
-    pool = np.arange(data.shape[1])
-    return try_starts(data, n_starts, n_kept, rng, pool, trial, best, make_scratch(data)), best
+def best_of(data: Floats, starts: Floats, n_kept: int) -> tuple[Floats, float]:
+    """The best end of alternation from any of the starts, which it overwrites."""
+    lowest, best = try_starts(data, starts, n_kept, make_scratch(data))
+    return starts[best], lowest
 
 
-@kernel
 def converge(data: Floats, start: Floats, n_kept: int) -> tuple[Floats, float]:
     """Where alternation from ``start`` ends, and the criterion there."""
-    theta = start.copy()
-    return theta, alternate(data, theta, n_kept, make_scratch(data))
+    return best_of(data, start[None].copy(), n_kept)
 
 
 def settle(data: Floats, theta: Floats, n_kept: int | None = None) -> Fit:
@@ -147,13 +115,12 @@ def settle(data: Floats, theta: Floats, n_kept: int | None = None) -> Fit:
 
 
 def multistart(
-    data: Floats, n_groups: int, n_starts: int, rng: Generator, n_kept: int | None = None
+    data: Floats, n_groups: int, n_starts: int, stream: Stream, n_kept: int | None = None
 ) -> Fit:
     """The best of ``n_starts`` alternations, each from exact fits to d random units a group."""
     n = data.shape[1]
     per_call = max(1, _WORK_PER_CALL // n)
-    runs = (
-        _best_of_starts(data, n_groups, min(per_call, n_starts - done), n_kept or n, rng)
-        for done in range(0, n_starts, per_call)
-    )
-    return settle(data, min(runs, key=lambda run: run[0])[1], n_kept)
+    counts = (min(per_call, n_starts - done) for done in range(0, n_starts, per_call))
+    kept = n_kept or n
+    runs = (best_of(data, stream.starts(data, n_groups, count, kept), kept) for count in counts)
+    return settle(data, min(runs, key=lambda run: run[1])[0], n_kept)

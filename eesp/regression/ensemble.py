@@ -54,7 +54,8 @@ def tally(data: Floats, thetas: Floats, weights: Floats) -> Floats:
 
 def plurality(votes: Floats, rng: Generator) -> Ints:
     """The label with most votes at each unit, ties at random."""
-    return np.where(votes == votes.max(axis=0), rng.random(votes.shape), -1.0).argmax(axis=0)
+    leading = (votes == votes.max(axis=0)).T
+    return np.where(leading, rng.random(leading.shape), -1.0).argmax(axis=1)
 
 
 def select(data: Floats, thetas: Floats) -> Floats:
@@ -95,7 +96,7 @@ def ensemble(
     Each further pass aligns to the last one's fit, and is kept only if it lowers the criterion
     (Remark 2.4).
     """
-    data, rng = replicates.data, replicates.rng
+    data, rng = replicates.data, replicates.stream.rng
     fit = combine(data, aligned_replicates(replicates, count, n_pilots), rule, rng)
     for _ in range(max_passes - 1):
         following = combine(data, align(replicates.draw(count), fit.theta), rule, rng)

@@ -81,7 +81,8 @@ def assign(data: Floats, theta: Floats, scratch: Scratch) -> float:
 def refit(data: Floats, theta: Floats, scratch: Scratch, fewest: int) -> float:
     """Fit each group of ``scratch.labels``; return the total RSS.
 
-    Units labelled -1 are left out. A group with under ``fewest`` units keeps its surface.
+    Units labelled -1 are left out. A group with under ``fewest`` units keeps its surface, and
+    with it the squares that `assign` stored.
     """
     labels, roots, d = scratch.labels, scratch.roots, theta.shape[1]
     total = 0.0
@@ -91,7 +92,10 @@ def refit(data: Floats, theta: Floats, scratch: Scratch, fewest: int) -> float:
         clear(scratch.factor)
         if add_rows(scratch.factor, data, roots, scratch.block, scratch.row) >= fewest:
             solve(scratch.factor, theta[k])
-        total += float(scratch.factor[d, d])
+            total += float(scratch.factor[d, d])
+        else:
+            for i in range(len(labels)):
+                total += scratch.squares[i] if labels[i] == k else 0.0
     return total
 
 

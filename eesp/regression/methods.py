@@ -18,6 +18,7 @@ from eesp.regression.likelihood.density import NO_OUTLIERS, Rows
 from eesp.regression.likelihood.fitting import Default, fit_default
 from eesp.regression.likelihood.model import Model, describe
 from eesp.regression.replicates import Replicates, is_affordable
+from eesp.regression.stream import Stream
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 
 # These minimise a sum of squares, so a weight is a factor on a row.
@@ -65,7 +66,7 @@ def _replicates(data: Floats, n_groups: int, settings: Settings, rng: Generator)
         # A size that the user chose is never solved approximately behind their back.
         solver = "exact" if is_affordable(n_groups, d, m) or settings.subsample_size else "local"
     starts = 0 if solver == "exact" else settings.n_starts or _STARTS["local"]
-    return Replicates(data, n_groups, m, rng, starts)
+    return Replicates(data, n_groups, m, Stream(rng), starts)
 
 
 def _run_heuristic(data: Floats, n_groups: int, settings: Settings, rng: Generator) -> Fit:
@@ -73,9 +74,9 @@ def _run_heuristic(data: Floats, n_groups: int, settings: Settings, rng: Generat
     if method in _STARTS:
         starts = settings.n_starts or _STARTS[method]
         if method == "alternation":
-            return multistart(data, n_groups, starts, rng)
+            return multistart(data, n_groups, starts, Stream(rng))
         cycles = 2 if settings.reweight else 0
-        return trimmed_alternation(data, n_groups, settings.trim, starts, rng, cycles)
+        return trimmed_alternation(data, n_groups, settings.trim, starts, Stream(rng), cycles)
     replicates = _replicates(data, n_groups, settings, rng)
     if method == "trimmed-select":
         return trimmed_selection(data, replicates.draw(count), settings.trim)

@@ -9,14 +9,14 @@ import math
 import warnings
 
 import numpy as np
-from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
 from eesp._core.branch_and_bound import make_tree, minimise
 from eesp._core.jit import Floats, Ints, inlined, kernel, variable
 from eesp._core.least_squares import NEGLIGIBLE, add_unit, clear, has_full_rank, solve
-from eesp.regression.alternation import draw_without_replacement, try_starts
-from eesp.regression.groups import Scratch, assign, fit_partition, make_scratch, nearest
+from eesp.regression.alternation import try_starts
+from eesp.regression.groups import Scratch, assign, fit_partition, make_scratch
+from eesp.regression.stream import Stream
 
 MAX_REDRAWS = 1000
 # An exact micro-solve is refused when it is expected to need more nodes than the first of
@@ -66,60 +66,65 @@ def _fit_if_admissible(
 
 
 @inlined
-def _extremes_first(misfit: Floats, drawn: Ints) -> None:
+def _extremes_first(sample: Floats, pooled: Floats, misfit: Floats, order: Ints) -> None:
     """Units far from the pooled fit are the dearest to mislabel, so they prune the search most."""
-    for place in range(1, len(drawn)):
-        i = drawn[place]
-        while place > 0 and misfit[drawn[place - 1]] < misfit[i]:
-            drawn[place], place = drawn[place - 1], place - 1
-        drawn[place] = i
+    for i in range(len(order)):
+        residual = sample[-1, i]
+        for j in range(len(pooled)):
+            residual -= pooled[j] * sample[j, i]
+        misfit[i], place = abs(residual), i
+        while place > 0 and misfit[order[place - 1]] < misfit[i]:
+            order[place], place = order[place - 1], place - 1
+        order[place] = i
+
+
+@inlined
+def _number_by_appearance(labels: Ints, numbers: Ints) -> None:
+    for k in range(len(numbers)):
+        numbers[k] = -1
+    seen = 0
+    for i in range(len(labels)):
+        if numbers[labels[i]] < 0:
+            numbers[labels[i]], seen = seen, seen + 1
+        labels[i] = numbers[labels[i]]
 
 
 @kernel
-def _fill(
-    data: Floats,
-    misfit: Floats,
-    pool: Ints,
-    m: int,
-    local_starts: int | None,
-    demand: int,
-    rejected: int,
-    rng: Generator,
-    out: Floats,
+def _solve(
+    samples: Floats, starts: Floats | None, pooled: Floats, demand: int, out: Floats
 ) -> tuple[int, int]:
-    """Fill ``out`` until a fixed amount of work is done.
+    """Put the admissible solutions in ``out``, until a fixed amount of work is done.
 
-    Returns how many are filled (-1 if a solve was abandoned) and the rejections since the last.
+    Returns how many subsamples were solved (-1 if one was abandoned) and how many were admissible.
     """
     count, n_groups, d = out.shape
-    units, sample = np.empty((m, d + 1)), np.empty((d + 1, m))
-    tree, scratch = make_tree(m, n_groups, d, d + 1), make_scratch(sample)
-    weights = np.ones(m)
-    positions, trial = np.arange(m), np.empty((n_groups, d))
-    filled, work = 0, 0
-    while filled < count and rejected < MAX_REDRAWS and work < _NODES_PER_CALL:
-        draw_without_replacement(pool, m, rng)
-        if local_starts is None:
-            _extremes_first(misfit, pool[:m])
-        for i in range(m):
-            for j in range(d + 1):
-                units[i, j] = sample[j, i] = data[j, pool[i]]
-        labels = tree.best_labels
-        if local_starts is not None:  # decided at compile time
-            try_starts(sample, local_starts, m, rng, positions, trial, out[filled], scratch)
-            assign(sample, out[filled], scratch)
-            labels = scratch.labels
-            work += local_starts * m * d
+    m = samples.shape[2]
+    tree, scratch = make_tree(m, n_groups, d, d + 1), make_scratch(samples[0])
+    units, weights = np.empty((m, d + 1)), np.empty(m)
+    order, numbers = np.empty(m, np.int64), np.empty(n_groups, np.int64)
+    solved, filled, work = 0, 0, 0
+    while solved < len(samples) and filled < count and work < _NODES_PER_CALL:
+        sample = samples[solved]
+        if starts is not None:  # decided at compile time
+            best = try_starts(sample, starts[solved], m, scratch)[1]
+            assign(sample, starts[solved, best], scratch)
+            work += starts.shape[1] * m * d
         else:
+            _extremes_first(sample, pooled, scratch.squares, order)
+            for i in range(m):
+                weights[i] = 1.0
+                for j in range(d + 1):
+                    units[i, j] = sample[j, order[i]]
             nodes = minimise(units, weights, tree, variable(_MAX_NODES))
             if nodes >= _MAX_NODES:
-                return -1, rejected
+                return -1, filled
+            for i in range(m):
+                scratch.labels[order[i]] = tree.best_labels[i]
+            _number_by_appearance(scratch.labels, numbers)
             work += nodes + m
-        if _fit_if_admissible(units, labels, demand, out[filled], scratch):
-            filled, rejected = filled + 1, 0
-        else:
-            rejected += 1
-    return filled, rejected
+        filled += _fit_if_admissible(sample.T, scratch.labels, demand, out[filled], scratch)
+        solved += 1
+    return solved, filled
 
 
 class Replicates:
@@ -134,7 +139,7 @@ class Replicates:
         data: Floats,
         n_groups: int,
         m: int,
-        rng: Generator,
+        stream: Stream,
         local_starts: int = 0,
         strict: bool = True,
     ) -> None:
@@ -146,12 +151,12 @@ class Replicates:
             )
         if m > n:
             raise ValueError(f"A subsample of {m} rows is larger than the data, with {n} rows.")
-        self.data, self.n_groups, self.m, self.rng = data, n_groups, m, rng
-        self._local_starts = local_starts or None
+        self.data, self.n_groups, self.m, self.stream = data, n_groups, m, stream
+        self._local_starts = local_starts
         self._demand = _FULL_RANK if strict else _ANYTHING
         if not local_starts and expected_nodes(n_groups, d, m) > MAX_EXPECTED_NODES:
             raise self._too_large()
-        self._misfit = nearest(data, fit_partition(data, np.zeros(n, np.int64), 1).theta)[1]
+        self._pooled = fit_partition(data, np.zeros(n, np.int64), 1).theta[0]
 
     def _too_large(self) -> ValueError:
         return ValueError(
@@ -162,26 +167,21 @@ class Replicates:
 
     def draw(self, count: int, pool: Ints | None = None) -> Floats:
         """Coefficients of ``count`` replicates, shape (count, K, d), from the units in ``pool``."""
-        usable = pool is not None and len(pool) >= self.m
-        pool = np.array(pool) if usable else np.arange(self.data.shape[1])
+        pool = pool if pool is not None and len(pool) >= self.m else None
         thetas = np.zeros((count, self.n_groups, len(self.data) - 1))
         done = rejected = 0
-        while done < count:
-            filled, rejected = _fill(
-                self.data,
-                self._misfit,
-                pool,
-                self.m,
-                self._local_starts,
-                self._demand,
-                rejected,
-                self.rng,
-                thetas[done:],
+        while done < count:  # no more are drawn than may be needed, so none is left over
+            size = min(count - done, MAX_REDRAWS)
+            samples, starts = self.stream.subsamples(
+                self.data, pool, self.m, size, self.n_groups, self._local_starts
             )
-            if filled < 0:
-                raise self._too_large()
-            done += filled
-            if rejected == MAX_REDRAWS:
+            while len(samples):
+                solved, filled = _solve(samples, starts, self._pooled, self._demand, thetas[done:])
+                if solved < 0:
+                    raise self._too_large()
+                samples, starts = samples[solved:], None if starts is None else starts[solved:]
+                done, rejected = done + filled, 0 if filled else rejected + solved
+            if rejected >= MAX_REDRAWS:
                 self._relax()
                 rejected = 0
         return thetas

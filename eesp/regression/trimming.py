@@ -1,6 +1,7 @@
 """Flagging and reweighting, and the competitors that are told how much to trim.
 
-A unit is flagged beyond 2.5 robust scales of its group, and reweighting refits without it. Trimmed
+A unit is flagged beyond 2.5 robust scales of its group, a scale being 1.4826 times the root of the
+median squared residual, and reweighting refits without it. Trimmed
 alternation minimises the sum of the smallest squared residuals.
 
 Orujov, sections 4.6 and 5.4; García-Escudero, Gordaliza, Mayo-Iscar and San Martín (2010),
@@ -10,11 +11,11 @@ Computational Statistics & Data Analysis 54.
 import math
 
 import numpy as np
-from numpy.random import Generator
 
 from eesp._core.jit import Flags, Floats, Ints, inner, kernel
 from eesp.regression.alternation import assign_and_trim, kth_smallest, multistart, settle
 from eesp.regression.groups import Fit, fit_groups, make_scratch, nearest
+from eesp.regression.stream import Stream
 
 CUTOFF = 2.5
 MAD_TO_SD = 1.4826
@@ -35,24 +36,25 @@ def flag(data: Floats, theta: Floats) -> tuple[Ints, Flags]:
     """Nearest surfaces, and the units beyond 2.5 robust scales of their group."""
     labels, squares = nearest(data, theta)
     n = len(labels)
-    sizes, members, flagged = np.empty(n), np.empty(n), np.empty(n, np.bool_)
-    for i in range(n):
-        sizes[i] = math.sqrt(squares[i])
+    members, flagged = np.empty(n), np.empty(n, np.bool_)
     for k in range(len(theta)):
         count = 0
         for i in range(n):
-            members[count] = sizes[i]
+            members[count] = squares[i]
             count += labels[i] == k
-        typical = median(members[:count] if count >= _FEWEST_FOR_OWN_SCALE else sizes)
-        limit = CUTOFF * max(MAD_TO_SD * typical, SMALLEST_SCALE)
+        typical = median(members[:count] if count >= _FEWEST_FOR_OWN_SCALE else squares)
+        limit = CUTOFF**2 * max(MAD_TO_SD**2 * typical, SMALLEST_SCALE**2)
         for i in range(n):
             if labels[i] == k:
-                flagged[i] = sizes[i] > limit
+                flagged[i] = squares[i] > limit
     return labels, flagged
 
 
 def refit_unflagged(data: Floats, labels: Ints, flagged: Flags, fallback: Floats) -> Floats:
-    return fit_groups(data, np.where(flagged, -1, labels), fallback)[0]
+    """A group with too few units left to fix its surface keeps its fallback."""
+    labels, (n_groups, d) = np.where(flagged, -1, labels), fallback.shape
+    enough = np.bincount(labels + 1, minlength=n_groups + 1)[1:, None] >= d
+    return np.where(enough, fit_groups(data, labels, fallback)[0], fallback)
 
 
 def reweight(data: Floats, theta: Floats, n_cycles: int) -> Fit:
@@ -69,10 +71,10 @@ def _n_kept(data: Floats, level: float) -> int:
 
 
 def trimmed_alternation(
-    data: Floats, n_groups: int, level: float, n_starts: int, rng: Generator, n_cycles: int = 2
+    data: Floats, n_groups: int, level: float, n_starts: int, stream: Stream, n_cycles: int = 2
 ) -> Fit:
     """Concentration steps from elemental starts, then ``n_cycles`` of reweighting."""
-    fit = multistart(data, n_groups, n_starts, rng, _n_kept(data, level))
+    fit = multistart(data, n_groups, n_starts, stream, _n_kept(data, level))
     return reweight(data, fit.theta, n_cycles) if n_cycles else fit
 
 

@@ -1,25 +1,31 @@
-"""Every published table that the book recomputes."""
+"""Every table of Orujov's that the book recomputes."""
 
 from eesp.studies.orujov import contamination, optimisers, quoted, real_data, replicate_law
-from eesp.studies.raykov import summary
 from eesp.studies.runner import Runner
-from eesp.studies.scoring import Reproduction
+from eesp.studies.scoring import REPEAT, Reproduction
+
+
+def _without_repeats(table: Reproduction, original: Reproduction) -> Reproduction:
+    """Mark the cells that are scored in another table."""
+    cells, place = table.cells.copy(), ["row", "column"]
+    repeats = cells.set_index(place).index.isin(original.cells.set_index(place).index)
+    cells.loc[repeats, "verdict"] = REPEAT
+    return table._replace(cells=cells)
 
 
 def reproductions(runner: Runner) -> dict[str, Reproduction]:
-    clean, spoilt = optimisers.results(runner), contamination.results(runner)
+    table8 = contamination.table8(runner)
     tables = (
-        replicate_law.table1(replicate_law.results(runner)),
-        optimisers.table2(clean),
-        contamination.table3(spoilt),
-        real_data.table4(real_data.optimiser_runs(runner)),
-        real_data.table5(real_data.planted_patterns(runner)),
-        optimisers.table6(clean),
-        optimisers.table7(clean),
-        contamination.table8(spoilt),
-        contamination.table9(spoilt),
-        contamination.table10(spoilt),
+        replicate_law.table1(runner),
+        optimisers.table2(runner),
+        _without_repeats(contamination.table3(runner), table8),
+        real_data.table4(runner),
+        real_data.table5(runner),
+        optimisers.table6(runner),
+        optimisers.table7(runner),
+        table8,
+        contamination.table9(runner),
+        contamination.table10(runner),
         quoted.figures(runner),
-        summary.figures(runner),
     )
     return {table.name: table for table in tables}

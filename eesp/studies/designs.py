@@ -101,10 +101,11 @@ CLEAN = {
     "K4-cross": replace(CROSSING, label="4, cross", n_groups=4, n=400, m=16, starts=4600),
 }
 
-_TWO_LINES = replace(CROSSING, label="K=2, crossing", n=300, starts=200)
+# These start counts were inferred from the published cells of trimming at the true level.
+_TWO_LINES = replace(CROSSING, label="K=2, crossing", n=300, starts=150)
 CONTAMINATED = {
     "K2-cross": _TWO_LINES,
-    "K3-par": replace(CLEAN["K3-par"], label="K=3, parallel"),
+    "K3-par": replace(CLEAN["K3-par"], label="K=3, parallel", starts=300),
     "K2-cross-unequal": replace(_TWO_LINES, label="K=2, pi=(.7,.3)", weights=(0.7, 0.3), m=10),
     "K2-cross-leverage": replace(_TWO_LINES, label="K=2, leverage", leverage=True),
     "K2-cross-hetero": replace(_TWO_LINES, label="K=2, sigma=(.5,1.5)", scales=(0.5, 1.5)),

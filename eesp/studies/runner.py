@@ -103,12 +103,18 @@ class Runner:
     progress: bool = False
     # Told the processor seconds that a study took when it was computed.
     on_finish: Callable[[float], None] = field(default=lambda seconds: None, repr=False)
+    _frames: dict[Any, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:
             raise ValueError(f"profile must be 'paper' or 'quick'; got {self.profile!r}.")
         if self.n_datasets is not None and self.n_datasets < 2:
             raise ValueError(f"n_datasets must be at least 2; got {self.n_datasets!r}.")
+
+    @property
+    def same_data(self) -> bool:
+        """Whether the studies run on the very data sets of Orujov's paper."""
+        return (self.profile, self.seed, self.n_datasets) == ("paper", PAPER_SEED, None)
 
     def count(self, paper: int) -> int:
         """How many replications stand for ``paper`` of them."""
@@ -123,9 +129,11 @@ class Runner:
             replications = range(self.count(paper))
             for first in replications[::size]:
                 batches.append(_Batch(arguments, (*replications[first : first + size],), self.seed))
-        results = [json.loads(text) for text in self._results(unit, batches)]
-        self.on_finish(sum(result["seconds"] for result in results))
-        return pd.DataFrame([record for result in results for record in result["records"]])
+        if (key := (unit, json.dumps(batches, default=repr))) not in self._frames:
+            results = [json.loads(text) for text in self._results(unit, batches)]
+            self.on_finish(sum(result["seconds"] for result in results))
+            self._frames[key] = pd.DataFrame([row for done in results for row in done["records"]])
+        return self._frames[key].copy(deep=False)
 
     def _results(self, unit: Unit, batches: list[_Batch]) -> list[str]:
         # Code outside the package has no digest, so nothing would say when its results go stale.

@@ -1,4 +1,9 @@
-"""Our estimates beside the published values, and the rule for calling them the same."""
+"""Our estimates beside the published values, and the rule that gives each a verdict.
+
+At the paper's seed we hold the author's data sets. A cell that replays his random stream then owes
+nothing to chance. Any other differs from his as two streams differ, which a second stream measures.
+At another seed the data sets differ too, and the sampling errors of both sides count.
+"""
 
 import math
 from collections.abc import Callable
@@ -9,68 +14,138 @@ import pandas as pd
 
 from eesp._core.resources import DATA
 
-AGREES, DISAGREES = "agrees", "disagrees"
-TIMING, OTHER_DESIGN = "time, not scored", "different design, not scored"
+EQUAL, CHANCE = "equal to the printed digit", "within chance"
+UNINFORMATIVE, DIFFERENT = "uninformative", "different"
+VERDICTS = (EQUAL, CHANCE, UNINFORMATIVE, DIFFERENT)
+TIMING = "time, not scored"
+REPEAT, STANDARD_ERROR = "repeat, not scored", "standard error, not scored"
+# How our random numbers stand to the author's, from the closest to the furthest.
+BASES = ("replayed", "another stream", "inferred start count", "other data sets")
+REPLAYED, ANOTHER_STREAM, INFERRED, OTHER_DATA = BASES
 STANDARD_ERRORS = 3
+_RESAMPLES = 200
 
 
 class Estimate(NamedTuple):
-    """A value with its Monte Carlo standard error.
-
-    The published value is taken to have the same error, unless ``their_error`` gives it or
-    ``trials`` says that it is a percentage of that many trials.
-    """
+    """A value with its standard error, and the deviation between two streams on the same data."""
 
     value: float
     error: float = 0.0
-    their_error: float | None = None
-    trials: int = 0
+    between_streams: float = 0.0
+    basis: str = REPLAYED
     unscored: str | None = None
 
 
-def mean(values: Any, factor: float = 1.0) -> Estimate:
-    values = factor * np.asarray(values, dtype=float)
-    return Estimate(float(values.mean()), float(values.std(ddof=1) / math.sqrt(len(values))))
+def mean(values: Any, factor: float = 1.0, again: Any = None, basis: str = REPLAYED) -> Estimate:
+    """``again`` holds a second stream's values for the same data sets."""
+    values, n = factor * np.asarray(values, dtype=float), len(values)
+    changes = 0.0 if again is None else values - factor * np.asarray(again, dtype=float)
+    error = float(values.std(ddof=1) / math.sqrt(n))
+    return Estimate(float(values.mean()), error, float(np.linalg.norm(changes)) / n, basis)
 
 
-def median(values: Any) -> Estimate:
-    """The error is half the span of the order statistics one binomial deviation either side."""
-    reach = 0.5 / math.sqrt(len(values))
-    low, middle, high = np.quantile(values, [0.5 - reach, 0.5, 0.5 + reach])
-    return Estimate(float(middle), float(high - low) / 2)
+def percentage(flags: Any, again: Any = None, basis: str = REPLAYED) -> Estimate:
+    """Each deviation counts one case more than was seen, since none seen is not none possible."""
+    ours, one_case = mean(flags, 100, again, basis), 100 / len(flags)
+    between = 0.0 if basis == REPLAYED else math.hypot(ours.between_streams, one_case)
+    return ours._replace(error=math.hypot(ours.error, one_case), between_streams=between)
 
 
-def _binomial_error(percent: float, trials: int) -> float:
-    return math.sqrt(percent * (100 - percent) / trials)
+def resampled(
+    statistic: Callable[[Any], Any], values: Any, again: Any = None, basis: str = REPLAYED
+) -> Estimate:
+    """Any statistic: its error by the bootstrap, and by swapping data sets between the streams.
+
+    ``values`` has a row for each data set. ``statistic`` maps a stack of such arrays to a number
+    for each.
+    """
+    values, rng = np.asarray(values, dtype=float), np.random.default_rng(0)
+    rows = rng.integers(len(values), size=(_RESAMPLES, len(values)))
+    ours = Estimate(float(statistic(values[None])[0]), float(statistic(values[rows]).std()))
+    if again is None or basis == REPLAYED:
+        return ours._replace(basis=basis)
+    swaps = rng.random((_RESAMPLES, len(values), *[1] * (values.ndim - 1))) < 0.5
+    changes = statistic(np.where(swaps, values, again)) - statistic(np.where(swaps, again, values))
+    return ours._replace(between_streams=float(np.sqrt(np.mean(changes**2))), basis=basis)
 
 
-def percentage(flags: Any, published_trials: int) -> Estimate:
-    value = 100 * float(np.mean(flags))
-    return Estimate(value, _binomial_error(value, len(flags)), trials=published_trials)
+def of_means(
+    statistic: Callable[[pd.DataFrame], Any], runs: pd.DataFrame, measure: str, keys: list[str]
+) -> Estimate:
+    """A statistic of a study's cell means, such as the lowest or a difference of two.
+
+    ``statistic`` takes a table with a column for each cell, and gives a number for each row.
+    """
+    again = f"{measure}_again" if f"{measure}_again" in runs else measure
+    first, second = (
+        runs.pivot(index="replication", columns=keys, values=name).astype(float)
+        for name in (measure, again)
+    )
+
+    def of_stack(stack: Any) -> Any:
+        present = np.isfinite(stack)
+        means = np.where(present, stack, 0).sum(axis=1) / present.sum(axis=1)
+        return np.asarray(statistic(pd.DataFrame(means, columns=first.columns)), dtype=float)
+
+    basis = max(runs.get("basis", [REPLAYED]), key=BASES.index)
+    return resampled(of_stack, first, second, basis)
+
+
+def _medians(stack: Any) -> Any:
+    """Of the numbers in each row. Many times faster than ``np.nanmedian``."""
+    ordered, count = np.sort(stack), np.isfinite(stack).sum(axis=1, keepdims=True)
+    return np.take_along_axis(ordered, np.hstack([count - 1, count]) // 2, axis=1).mean(axis=1)
+
+
+def median(values: Any, again: Any = None, basis: str = REPLAYED) -> Estimate:
+    """Missing values are skipped."""
+    return resampled(_medians, values, again, basis)
 
 
 def milliseconds(seconds: Any) -> Estimate:
-    return median(1e3 * np.asarray(seconds))._replace(unscored=TIMING)
+    return Estimate(1e3 * float(np.median(seconds)), unscored=TIMING)
 
 
 def decimals(printed: str) -> int:
     return len(printed.partition(".")[2])
 
 
-def score(printed: str, ours: Estimate) -> dict[str, Any]:
-    """Agreement is a difference within three combined standard errors plus the rounding."""
-    theirs = ours.error if ours.their_error is None else ours.their_error
-    if ours.trials:
-        theirs = _binomial_error(float(printed), ours.trials)
-    tolerance = STANDARD_ERRORS * math.hypot(ours.error, theirs) + 0.5 * 10.0 ** -decimals(printed)
-    verdict = AGREES if abs(ours.value - float(printed)) <= tolerance * (1 + 1e-9) else DISAGREES
+def rounding(printed: str) -> float:
+    """Half a unit in the last digit. An exact half may be printed either way."""
+    return 0.5 * 10.0 ** -decimals(printed) * (1 + 1e-9)
+
+
+def tolerance(printed: str, ours: Estimate, same_data: bool) -> float:
+    """How far from a printed value ours may lie by rounding and by chance."""
+    paired = same_data and ours.basis != OTHER_DATA
+    deviation = ours.between_streams if paired else math.sqrt(2) * ours.error
+    return rounding(printed) + STANDARD_ERRORS * deviation
+
+
+def score(printed: str, ours: Estimate, same_data: bool) -> dict[str, Any]:
+    allowed, distance = tolerance(printed, ours, same_data), abs(ours.value - float(printed))
+    if distance <= rounding(printed):
+        verdict = EQUAL
+    elif distance <= allowed:
+        verdict = UNINFORMATIVE if allowed > abs(float(printed)) / 2 else CHANCE
+    else:
+        verdict = DIFFERENT
     return {
         "published": printed,
         "ours": ours.value,
-        "standard_error": ours.error,
-        "tolerance": math.nan if ours.unscored else tolerance,
+        "tolerance": math.nan if ours.unscored else allowed,
+        "basis": "" if ours.unscored else ours.basis if same_data else OTHER_DATA,
         "verdict": ours.unscored or verdict,
     }
+
+
+def of_cell(
+    summary: Callable[..., Estimate], runs: pd.DataFrame, measure: str, **options: Any
+) -> Estimate:
+    """From a study's records, whose second stream is in the columns that end in ``_again``."""
+    return summary(
+        runs[measure], again=runs[f"{measure}_again"], basis=runs["basis"].iloc[0], **options
+    )
 
 
 class Reproduction(NamedTuple):
@@ -92,13 +167,19 @@ class Reproduction(NamedTuple):
         return self.layout(self.cells["ours"])
 
 
-def reproduce(name: str, keys: list[str], estimate: Callable[[Any, str], Estimate]) -> Reproduction:
+def published_table(name: str) -> pd.DataFrame:
+    return pd.read_csv(DATA / "published" / f"{name}.csv", dtype=str, keep_default_na=False)
+
+
+def reproduce(
+    name: str, keys: list[str], estimate: Callable[[Any, str], Estimate], same_data: bool
+) -> Reproduction:
     """Score ``estimate(row, column)`` against each number of ``data/published/NAME.csv``."""
-    published = pd.read_csv(DATA / "published" / f"{name}.csv", dtype=str, keep_default_na=False)
+    published = published_table(name)
     cells = [
-        {"table": name, "row": "; ".join(filter(None, row[keys])), "column": column}
-        | score(row[column], estimate(row, column))
-        for _, row in published.iterrows()
+        {"table": name, "row": "; ".join(filter(None, map(row.get, keys))), "column": column}
+        | score(row[column], estimate(row, column), same_data)
+        for row in published.to_dict("records")
         for column in published.columns.drop(keys)
     ]
     return Reproduction(name, published, keys, pd.DataFrame(cells))

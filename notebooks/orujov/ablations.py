@@ -24,9 +24,12 @@ seed = 20260916
 n_datasets = None
 
 # %% tags=["hide-input"]
+import pandas as pd
 from eesp.book.chapter import Chapter
+from eesp.studies.designs import CONTAMINATED
 from eesp.studies.orujov import contamination
 from eesp.studies.orujov.contamination import HEADERS
+from eesp.studies.runner import Cell
 
 book = Chapter(profile, seed, n_datasets)
 
@@ -42,7 +45,7 @@ book.glue(
 
 # %% tags=["hide-input"]
 book.reproduction(
-    contamination.table8(runs),
+    contamination.table8(book.runner),
     "Mean accuracy on the clean units, for all methods.",
     HEADERS,
 )
@@ -58,7 +61,9 @@ the best replicate costs at most {glue:text}`select:.3f`, so the vote itself add
 
 # %% tags=["hide-input"]
 book.reproduction(
-    contamination.table9(runs), "The mean share of units flagged.", HEADERS
+    contamination.table9(book.runner),
+    "The mean share of units flagged.",
+    HEADERS,
 )
 
 # %% [markdown]
@@ -70,7 +75,7 @@ The estimate follows $\varepsilon$ closely where the method works. Where it fail
 """
 
 # %% tags=["hide-input"]
-errors = contamination.table10(runs)
+errors = contamination.table10(book.runner)
 book.reproduction(
     errors,
     "The median, over data sets, of the largest error in a coefficient.",
@@ -79,24 +84,66 @@ book.reproduction(
 
 # %% [markdown]
 r"""
-The disagreements gather in the column for EM. We report EM's own coefficients. The paper's other
-methods are refitted by least squares on their final groups, and perhaps its EM was too. That can be tested.
+Like the other untrimmed methods, EM is judged by least squares on its final groups, and not by its own
+coefficients. A run that leaves a group fewer than two units has no such line, and is left out.
+
+(fewer-starts)=
+## Trimming with fewer starts
+
+The paper gives trimmed alternation as much time as Algorithm 2 took, and does not print how many starts
+that bought. We use 150 for two lines and 300 for three, **counts inferred from the published cells** of
+trimming at the true share. A start that trims 40% need not cost the same, so he may have had fewer.
+The [scorecard](../scorecard) finds four such cells beyond chance. Would fewer starts reach them?
 """
 
 # %%
-refitted = contamination.table10_refitted(runs)
-for name, table in (("own", errors), ("refit", refitted)):
-    book.glue(
-        **{
-            name: len(
-                table.cells.query("column == 'em' and verdict == 'disagrees'")
-            )
-        }
+cells = [
+    ("K2-cross-unequal", 0.05, "accuracy", "mean", 8),
+    ("K2-cross-hetero", 0.0, "accuracy", "mean", 8),
+    ("K2-cross-unequal", 0.05, "flagged", "mean", 9),
+    ("K2-cross-leverage", 0.3, "error", "median", 10),
+]
+rows = []
+for design, epsilon, measure, average, number in cells:
+    setting = {"design": design, "epsilon": epsilon}
+    fewer = book.runner.run(
+        contamination.fewer_starts_dataset,
+        [Cell(setting | {"n_starts": 50, "n_streams": 8}, 100)],
     )
+    streams = fewer.groupby("stream")[measure].agg(average)
+    row = f"{CONTAMINATED[design].label}; {epsilon:.2f}"
+    table = getattr(contamination, f"table{number}")(book.runner)
+    cell = table.cells.set_index(["row", "column"]).loc[row, "ta_40"]
+    rows.append(
+        (
+            number,
+            row,
+            cell["published"],
+            cell["ours"],
+            *streams.agg(["min", "max"]),
+        )
+    )
+
+# %% tags=["hide-input"]
+columns = [
+    "table",
+    "design; ε",
+    "published",
+    "150 starts",
+    "50 starts, from",
+    "to",
+]
+book.table(
+    pd.DataFrame(rows, columns=columns),
+    "fewer_starts_ranges",
+    "Trimming 40%: the range of eight streams with a third of the starts.",
+    ".4f",
+)
 
 # %% [markdown]
 r"""
-With EM's own coefficients {glue:text}`own` of its 25 cells disagree. With the refit, {glue:text}`refit` do.
+With fewer starts the search misses its optimum more often, so streams differ more. At the paper's seed they span
+the published value in the last three rows. The first they only approach, and we leave it open.
 
 ## Exercise
 

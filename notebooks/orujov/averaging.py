@@ -29,6 +29,7 @@ import pandas as pd
 from eesp.book.chapter import Chapter
 from eesp.regression.ensemble import aligned_replicates, combine
 from eesp.regression.replicates import Replicates
+from eesp.regression.stream import Stream
 from eesp.studies.designs import geometry_sample
 from eesp.studies.measures import agreement
 from eesp.studies.orujov import location
@@ -104,7 +105,7 @@ We swap the labels of some replicates on purpose.
 
 # %%
 sample, rng = geometry_sample("cross", 0, seed), book.rng("averaging")
-thetas = aligned_replicates(Replicates(sample.data, 2, 12, rng), 1000)
+thetas = aligned_replicates(Replicates(sample.data, 2, 12, Stream(rng)), 1000)
 rows = []
 for alpha in np.arange(0, 0.46, 0.05):
     spoilt, count = thetas.copy(), round(alpha * len(thetas))

@@ -68,7 +68,7 @@ runs = contamination.results(book.runner)
 
 # %% tags=["hide-input"]
 book.reproduction(
-    contamination.table3(runs),
+    contamination.table3(book.runner),
     """Mean accuracy on the clean units, over 200 data sets in the first two designs and 100 in the
     others. The worst cases leave out the leverage design.""",
     contamination.HEADERS,

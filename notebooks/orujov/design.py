@@ -112,12 +112,31 @@ book.table(
 
 # %% [markdown]
 r"""
-They match. The methods still draw their own subsamples, so our tables agree with the paper's only
-within Monte Carlo error. The [scorecard](../scorecard) says what "agree" means.
+They match.
 
-One thing cannot come from a seed. The paper gives some competitors as much *time* as the ensemble.
-We give them a fixed number of starts, near those in the archive, and
-[race them on our own clock](equal_time) separately.
+(streams)=
+## The methods' random numbers
+
+The methods draw too: subsamples, starts, and coins for tied votes. Each run has a name and a generator of
+its own, from which the methods draw one after another. The studies hand the package's methods an
+`AuthorStream`, which draws in the order of the author's archive. A cell computed so is *replayed*: it
+owes nothing to chance, and should equal the paper's to the last printed digit. Another base seed gives
+other data and other draws, and so a fresh experiment.
+
+Three things stop a replay.
+
+- **His clock.** The paper gives some competitors as much *time* as the ensemble, so nobody knows how many
+  numbers they drew. We give them fixed counts of starts, and [race them on our own clock](equal_time)
+  separately. Every method that follows them in a run is on another stream.
+- **His rounding.** The groups of one random start may share a unit. Both lines then pass through it, and the last
+  bit of a residual gives it a label, which decides whether the subsample is drawn again. The stream copies that
+  rounding in the first step of a start, which is enough for two lines in one covariate. With more, local solves
+  drift off his stream, and so does all that follows them.
+- **Tied covariates.** To a group with one value of $x$ he fits the line of least norm, and the package a level
+  one. The stream copies that too, in the first step only.
+
+None of this reaches the estimator that users call: its starts share no unit. The [scorecard](../scorecard) says
+for each cell whether it was replayed.
 
 ## Exercise
 

@@ -25,20 +25,22 @@ n_datasets = None
 
 # %% tags=["hide-input"]
 from eesp.book.chapter import Chapter
-from eesp.studies.orujov import claims
+from eesp.studies.orujov import claims, quoted
 
 book = Chapter(profile, seed, n_datasets)
 
 # %%
-verdicts = claims.judge(book.runner)
+verdicts = claims.judge(quoted.gather(book.runner), book.runner.same_data)
 
 # %% tags=["hide-input"]
 book.table(
     verdicts,
     "orujov_claims",
-    "The headline claims. The tests are in `eesp.studies.orujov.claims`.",
+    """The headline claims. Each threshold is the paper's. The allowance is half its last digit, if it is a
+    rounded figure, plus three deviations of whatever chance enters, as in the [scorecard](../scorecard).""",
+    ".4g",
 )
-book.glue(held=(verdicts["reproduced"] == "yes").sum(), total=len(verdicts))
+book.glue(held=(verdicts["holds"] == "yes").sum(), total=len(verdicts))
 
 # %% [markdown]
 r"""

@@ -35,6 +35,7 @@ from eesp.book.chapter import Chapter
 from eesp.regression.ensemble import aligned_replicates
 from eesp.regression.groups import criterion, nearest, stack
 from eesp.regression.replicates import Replicates
+from eesp.regression.stream import Stream
 from eesp.studies.designs import geometry_sample
 from eesp.studies.measures import agreement
 
@@ -118,7 +119,7 @@ book.table(
 
 # %% tags=["hide-input"]
 thetas = aligned_replicates(
-    Replicates(sample.data, 2, 8, book.rng("estimator")), 100
+    Replicates(sample.data, 2, 8, Stream(book.rng("estimator"))), 100
 )
 shares = np.mean([nearest(sample.data, theta)[0] for theta in thetas], axis=0)
 figure, (left, right) = plt.subplots(1, 2, sharey=True)

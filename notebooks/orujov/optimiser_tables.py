@@ -24,17 +24,19 @@ seed = 20260916
 n_datasets = None
 
 # %% tags=["hide-input"]
-import pandas as pd
 from eesp.book.chapter import Chapter
-from eesp.studies.designs import CLEAN
 from eesp.studies.orujov import optimisers
 from eesp.studies.orujov.contenders import HEADERS
+from eesp.studies.runner import Cell
 
 book = Chapter(profile, seed, n_datasets)
 
 # %%
 runs = optimisers.results(book.runner)
-gaps, accuracies = optimisers.table6(runs), optimisers.table7(runs)
+gaps, accuracies = (
+    optimisers.table6(book.runner),
+    optimisers.table7(book.runner),
+)
 
 # %% tags=["hide-input"]
 book.reproduction(
@@ -45,38 +47,42 @@ book.reproduction(
 
 # %% [markdown]
 r"""
-## Why some cells disagree
+(one-bad-run)=
+## One bad run
 
 The gaps have a very long tail. Most runs end within a few thousandths of the minimum, but now and
-then one stops at a wrong shape, such as crossed lines on parallel data. One such run in 200 decides
-the mean. A standard error computed from a sample that happens to hold none is far too small. For each
-disagreeing cell we ask how many bad runs, as bad as our worst with that geometry and $K$, would
-account for the difference.
+then one stops at a wrong shape, and one such run in 200 decides the mean. Two streams that both happen
+to hold none agree far better than streams do in general. This is how EM on four crossing lines comes to
+differ from the paper. Here it is on twelve more streams, with the same data sets.
 """
 
 # %%
-shapes = {name: f"{d.n_groups} {d.crossing}" for name, d in CLEAN.items()}
-worst = runs.groupby(runs["design"].map(shapes))["gap"].max()
-bad = {design.label: worst[shapes[name]] for name, design in CLEAN.items()}
-
-misses = gaps.cells.query("verdict == 'disagrees'")
-excess = (misses["published"].astype(float) - misses["ours"]) / 1e3
-needed = 200 * excess / misses["row"].map(bad)
+design = {"design": "K4-cross", "n_streams": 12}
+again = book.runner.run(optimisers.em_streams_dataset, [Cell(design, 200)])
+reference = runs.query("design == 'K4-cross'").groupby("replication")[
+    "reference"
+]
+again["gap"] = (
+    again["criterion"] / again["replication"].map(reference.min()) - 1
+)
+again["bad runs"] = (again["gap"] > 1).groupby(again["stream"]).transform("sum")
+by_count = again.groupby("bad runs").agg(
+    streams=("stream", "nunique"),
+    gap=("gap", "mean"),
+    accuracy=("accuracy", "mean"),
+)
 
 # %% tags=["hide-input"]
-columns = {"design": misses["row"], "method": misses["column"].replace(HEADERS)}
 book.table(
-    pd.DataFrame(columns | {"bad runs needed, of 200": needed}),
+    by_count.assign(gap=1e3 * by_count["gap"]).reset_index(),
     "bad_runs",
-    "The number of extra bad runs in the paper that would explain each disagreement.",
-    ".1f",
+    """EM on four crossing lines, by how many of a stream's runs end at over twice the reference.
+    The gap is in thousandths. The paper has 30.0 and 0.862.""",
+    {"gap": ".1f"},
 )
 
 # %% [markdown]
 r"""
-Where that is about one or less, a single unlucky run explains the cell. Where it is several, or
-negative, we leave the disagreement open.
-
 ## Accuracy
 """
 

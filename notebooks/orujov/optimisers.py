@@ -62,7 +62,7 @@ runs = optimisers.results(book.runner)
 
 # %% tags=["hide-input"]
 book.reproduction(
-    optimisers.table2(runs),
+    optimisers.table2(book.runner),
     """The percentage of data sets in which a method attains the reference criterion. For two groups
     and one covariate that is the certified minimum. Otherwise it is the best found by any method
     or by 2,000 starts. Times are not scored.""",

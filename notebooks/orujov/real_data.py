@@ -90,15 +90,13 @@ by $10^{-7}$ standard deviations to break ties, and that moves the minimum by ab
 
 ## Finding the minimum
 
-The methods are those of [Table 2](optimisers), with $B = 200$ and 500 starts for HA-time.
+The methods are those of [Table 2](optimisers), with $B = 200$ and 200 starts for alternation in equal
+time, a count inferred from the published cells. Like the paper, these runs use the perturbed responses.
 """
-
-# %%
-runs = real_data.optimiser_runs(book.runner)
 
 # %% tags=["hide-input"]
 book.reproduction(
-    real_data.table4(runs),
+    real_data.table4(book.runner),
     "The percentage of 50 runs that attain the minimum.",
     HEADERS,
 )
@@ -145,7 +143,7 @@ patterns = real_data.planted_patterns(book.runner)
 
 # %% tags=["hide-input"]
 book.reproduction(
-    real_data.table5(patterns),
+    real_data.table5(book.runner),
     """Agreement of each method's fit to the original data with the minimiser; agreement on the clean
     units between its fits with and without outliers; and how often that is below 0.95.""",
     {
@@ -156,9 +154,9 @@ book.reproduction(
 )
 adaptive = patterns[patterns["method"] == "adaptive"]
 book.glue(
-    before=adaptive["flagged_before"].mean(),
+    before=adaptive["flagged_before"].iloc[0],
     after=adaptive["flagged_after"].mean(),
-    caught=adaptive["caught_all"].astype(float).mean(),
+    caught=(adaptive["caught"] == real_data.N_PLANTED).mean(),
 )
 
 # %% [markdown]

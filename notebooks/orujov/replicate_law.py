@@ -31,6 +31,7 @@ from eesp import ClusterwiseRegression
 from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.regression.replicates import Replicates
+from eesp.regression.stream import Stream
 from eesp.studies.designs import GEOMETRIES, geometry_sample
 from eesp.studies.measures import relabel
 from eesp.studies.orujov import quoted
@@ -43,24 +44,12 @@ runs = study.results(book.runner)
 
 # %% tags=["hide-input"]
 book.reproduction(
-    study.table1(runs),
+    study.table1(book.runner),
     """The replicate law, in per cent. Boundary: units with $Q_i < 1/2$, for exact and for local
     solves. Agreement and floor compare the vote with $\\hat z$ and $z^\\star$. The next columns
     give how often the vote, or one replicate, equals $\\hat z$ before and after a polish. Times are
     for one replicate and are not scored.""",
-    {
-        "boundary_exact_pct": "boundary, exact",
-        "boundary_exact_se": "its s.e.",
-        "boundary_local_pct": "boundary, local",
-        "boundary_local_se": "its s.e.\u200a",
-        "agreement_pct": "agreement",
-        "vote_exact_pct": "vote",
-        "vote_polish_exact_pct": "vote + polish",
-        "replicate_exact_pct": "one",
-        "replicate_basin_pct": "one + polish",
-        "floor_pct": "floor",
-        "time_ms": "time (ms)",
-    },
+    study.HEADERS,
 )
 exact = runs[runs["solver"] == "exact"]
 cells = exact.groupby(["geometry", "m"])
@@ -169,7 +158,7 @@ labels = (
     ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y).labels_
 )
 law = study.replicate_law(
-    Replicates(sample.data, 2, 8, book.rng("figure 3")), labels
+    Replicates(sample.data, 2, 8, Stream(book.rng("figure 3"))), labels
 )
 Q, margin = law.agrees.mean(axis=0), study.plug_in_margin(sample.data, labels)
 
@@ -182,7 +171,7 @@ ax.scatter(
 ax.scatter(margin[wrong], Q[wrong], s=28, marker="x", label="labelled wrongly")
 ax.axhline(0.5, color=GREY, ls="--")
 ax.set(
-    xlabel="how much nearer the unit is to its own line",
+    xlabel="margin: the difference of the two squared residuals",
     ylabel="replicate accuracy Q",
 )
 ax.legend(loc="center right")
@@ -198,7 +187,7 @@ book.figure(
 r"""
 A low share does point to a wrong label: in the crossing design its area under the ROC curve is
 {glue:text}`share_auc:.2f`. But the margin, which is free, reaches {glue:text}`margin_auc:.2f`. The two have correlation
-{glue:text}`correlation:.2f` within a data set; the paper has 0.62, and we have not traced the difference.
+{glue:text}`correlation:.2f` within a data set.
 
 **Selection.** One replicate equals $\hat z$ with probability {glue:text}`replicate_exact_low:.1%` to
 {glue:text}`replicate_exact_high:.1%`. After a polish that becomes {glue:text}`basin_low:.0%` to {glue:text}`basin_high:.0%`.

@@ -30,6 +30,7 @@ from eesp._core.style import GREY
 from eesp.book.chapter import Chapter
 from eesp.regression.replicates import Replicates
 from eesp.regression.rules import ensemble_size
+from eesp.regression.stream import Stream
 from eesp.studies.designs import geometry_sample
 from eesp.studies.orujov.replicate_law import (
     batch_variance_ratio,
@@ -65,7 +66,7 @@ minimiser = (
     ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y).labels_
 )
 law = replicate_law(
-    Replicates(sample.data, 2, 8, book.rng("vote")), minimiser, 4000
+    Replicates(sample.data, 2, 8, Stream(book.rng("vote"))), minimiser, 4000
 )
 Q = law.agrees.mean(axis=0)
 book.glue(ratio=batch_variance_ratio(law.agrees), boundary=(Q < 0.5).sum())

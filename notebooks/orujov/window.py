@@ -31,6 +31,7 @@ from eesp.book.chapter import Chapter
 from eesp.regression.adaptive import run_stages
 from eesp.regression.replicates import Replicates
 from eesp.regression.rules import largest_subsample, smallest_subsample
+from eesp.regression.stream import Stream
 from eesp.studies.designs import contaminated_sample
 from scipy.stats import hypergeom, norm
 
@@ -117,7 +118,7 @@ flagged and refitted once more.
 # %%
 sample = contaminated_sample("K2-cross", 0.2, 0, seed)
 flagged = run_stages(
-    Replicates(sample.data, 2, 8, book.rng("window")), 100
+    Replicates(sample.data, 2, 8, Stream(book.rng("window"))), 100
 ).flagged
 fit = ClusterwiseRegression(2, method="adaptive").fit(sample.X, sample.y)
 book.glue(

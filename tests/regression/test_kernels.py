@@ -12,6 +12,7 @@ from eesp.regression.alternation import converge, kth_smallest
 from eesp.regression.groups import criterion, nearest, stack
 from eesp.regression.likelihood.model import as_rows, plain
 from eesp.regression.replicates import Replicates, align
+from eesp.regression.stream import Stream
 
 
 @st.composite
@@ -93,7 +94,7 @@ def test_algorithm_2(rng, n_stages, sharpness):
     x, seed = rng.uniform(-3, 3, (80, 1)), rng.integers(2**31)
     y = x[:, 0] * rng.choice([-2, 2], 80) + rng.normal(size=80) + 20 * (rng.random(80) < 0.15)
     data = stack(x, y)
-    ours, theirs = (Replicates(data, 2, 8, np.random.default_rng(seed)) for _ in range(2))
+    ours, theirs = (Replicates(data, 2, 8, Stream(np.random.default_rng(seed))) for _ in range(2))
     fit = adaptive.conclude(ours, adaptive.run_stages(ours, 30, n_stages), sharpness)
     theta, flagged, shares = naive.algorithm_2(data[:-1].T, y, theirs.draw, 30, n_stages, sharpness)
     assert np.allclose(fit.shares, shares) and np.allclose(fit.theta, theta)
@@ -109,15 +110,23 @@ def test_replicates_are_the_admissible_optima_of_their_subsamples(rng):
         best = min(pairs, key=lambda p: sum(naive.rss(design[b], y[b]) for b in p))
         if min(map(len, best)) >= 3:
             expected.add(round(sum(naive.least_squares(design[b], y[b]).sum() for b in best), 8))
-    drawn = Replicates(data, 2, 6, rng).draw(200)
+    drawn = Replicates(data, 2, 6, Stream(rng)).draw(200)
     assert {round(theta.sum(), 8) for theta in drawn} == expected
+
+
+def test_alternation_goes_on_while_a_group_is_too_small_to_refit(rng):
+    for _ in range(3000):
+        data = stack(rng.normal(size=(8, 1)), rng.normal(size=8))
+        start = rng.normal(size=(2, 2))
+        expected = naive.alternate(data[:-1].T, data[-1], start, 8)[1]
+        assert converge(data, start, 8)[1] == pytest.approx(expected)
 
 
 def test_further_passes_never_raise_the_criterion(rng):
     data = stack(rng.normal(size=(80, 1)), rng.normal(size=80))
 
     def run(passes):
-        replicates = Replicates(data, 2, 8, np.random.default_rng(1))
+        replicates = Replicates(data, 2, 8, Stream(np.random.default_rng(1)))
         return criterion(data, ensemble.ensemble(replicates, 10, "vote", max_passes=passes).labels)
 
     values = [run(passes) for passes in (1, 2, 3, 10)]

@@ -4,22 +4,37 @@ from sklearn.metrics import mutual_info_score, roc_auc_score
 
 from eesp.studies import measures, scoring
 from eesp.studies.designs import contaminated_sample
+from eesp.studies.scoring import Estimate
+
+OTHER = scoring.ANOTHER_STREAM
 
 
 @pytest.mark.parametrize(
-    ("printed", "ours", "verdict"),
+    ("printed", "ours", "same_data", "verdict"),
     [
-        ("0.90", scoring.Estimate(0.9049), scoring.AGREES),
-        ("0.90", scoring.Estimate(0.9051), scoring.DISAGREES),
-        ("0.900", scoring.Estimate(0.942, 0.01), scoring.AGREES),
-        ("0.900", scoring.Estimate(0.944, 0.01), scoring.DISAGREES),
-        ("98", scoring.percentage([True] * 50, 50), scoring.AGREES),
-        ("80", scoring.percentage([True] * 50, 50), scoring.DISAGREES),
-        ("51", scoring.milliseconds([0.001, 0.002]), scoring.TIMING),
+        ("0.90", Estimate(0.9049), True, scoring.EQUAL),
+        ("0.914", Estimate(0.9135), True, scoring.EQUAL),
+        ("0.90", Estimate(0.9051, error=0.1), True, scoring.DIFFERENT),
+        ("0.90", Estimate(0.9051, error=0.01), False, scoring.CHANCE),
+        ("0.900", Estimate(0.944, error=0.01), False, scoring.DIFFERENT),
+        ("0.900", Estimate(0.930, 0.1, 0.01, OTHER), True, scoring.CHANCE),
+        ("0.900", Estimate(0.931, 0.1, 0.01, OTHER), True, scoring.DIFFERENT),
+        ("0.1", Estimate(9.8, 5, 5, OTHER), True, scoring.UNINFORMATIVE),
+        ("98", scoring.percentage([True] * 50, [True] * 50, OTHER), True, scoring.CHANCE),
+        ("98", scoring.percentage([True] * 50), True, scoring.DIFFERENT),
+        ("51", scoring.milliseconds([0.001, 0.002]), True, scoring.TIMING),
     ],
 )
-def test_the_rule_for_agreement(printed, ours, verdict):
-    assert scoring.score(printed, ours)["verdict"] == verdict
+def test_the_verdicts(printed, ours, same_data, verdict):
+    assert scoring.score(printed, ours, same_data)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("summary", [scoring.mean, scoring.median])
+def test_a_second_stream_measures_how_streams_differ(rng, summary):
+    streams = 5 * rng.normal(size=400) + rng.normal(size=(301, 400))
+    estimates = [summary(streams[i], again=streams[i + 1], basis=OTHER) for i in range(300)]
+    seen = np.diff([ours.value for ours in estimates]).std()
+    assert np.mean([ours.between_streams for ours in estimates]) == pytest.approx(seen, rel=0.25)
 
 
 def test_the_error_of_a_median(rng):

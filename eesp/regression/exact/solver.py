@@ -21,6 +21,7 @@ from eesp.regression.alternation import converge, multistart
 from eesp.regression.exact import two_lines
 from eesp.regression.exact.incumbent import Incumbent, Source
 from eesp.regression.groups import Fit, fit_partition, nearest
+from eesp.regression.stream import Stream
 
 _ROWS_FOR_STARTS = 2000
 _LEAST_COVARIATE = 1e-100  # whose square, and whose ratio's square, are still floats
@@ -85,7 +86,7 @@ def _first_partition(
     rows = rng.permutation(len(roots))[: max(_ROWS_FOR_STARTS, 2 * K * len(data))]
     some, best = data.take(rows, axis=1) * roots[rows], (math.inf, np.zeros((K, len(data) - 1)))
     for _ in range(n_starts // 5 if len(rows) == len(roots) else 4):
-        theta = multistart(some, K, 5, rng).theta
+        theta = multistart(some, K, 5, Stream(rng)).theta
         best = min(best, (nearest(some, theta)[1].sum(), theta), key=lambda run: run[0])
         if deadline.passed:
             break

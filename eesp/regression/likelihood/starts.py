@@ -12,6 +12,7 @@ from eesp.regression.groups import Fit
 from eesp.regression.likelihood.density import BACKGROUND, BANDS_ABOUT_MEDIAN, BANDS_ABOUT_TREND
 from eesp.regression.likelihood.em import BANDED, STRAY
 from eesp.regression.replicates import Replicates, expected_nodes
+from eesp.regression.stream import Stream
 from eesp.regression.trimming import trimmed_selection
 
 TRIMMED = 0.35  # a start survives this share of outliers; EM then takes back the good rows
@@ -31,7 +32,7 @@ def _alternation(
 ) -> Ints:
     """An elemental start is seldom clean with many coefficients, so fewer are spent on them."""
     return _labels(
-        multistart(data, K, max(effort * min(_N_ELEMENTAL, 60 // len(data)), 1), rng, kept)
+        multistart(data, K, max(effort * min(_N_ELEMENTAL, 60 // len(data)), 1), Stream(rng), kept)
     )
 
 
@@ -52,7 +53,7 @@ def from_subsamples(data: Floats, K: int, rng: Generator) -> Ints:
     m = min(K * (d + 2), n)
     if K == 1 or expected_nodes(K, d, m) > _MOST_NODES:
         return _alternation(data, K, rng, int((1 - TRIMMED) * n))
-    thetas = Replicates(data, K, m, rng, strict=False).draw(_N_REPLICATES)
+    thetas = Replicates(data, K, m, Stream(rng), strict=False).draw(_N_REPLICATES)
     return _labels(trimmed_selection(data, thetas, TRIMMED))
 
 
@@ -116,7 +117,7 @@ def recruits(data: Floats, rows: Ints, labels: Ints, new: int, rng: Generator) -
 def most_gainful(data: Floats, log_densities: Floats, scale: float, rng: Generator) -> Ints:
     """The rows on whichever elemental surface, with this scale, most raises their likelihood."""
     d, n = len(data) - 1, data.shape[1]
-    thetas = Replicates(data, 1, d, rng, strict=False).draw(2 * _N_REPLICATES)[:, 0]
+    thetas = Replicates(data, 1, d, Stream(rng), strict=False).draw(2 * _N_REPLICATES)[:, 0]
     squares = ((data[-1] - thetas @ data[:-1]).clip(-1e50, 1e50) / scale) ** 2
     log_odds = np.log(_NEW_SHARE / scale) - squares / 2 - log_densities
     return np.arange(n)[log_odds[np.maximum(log_odds, 0).sum(axis=1).argmax()] > 0]

@@ -1,136 +1,127 @@
-"""The headline claims of the abstract and of section 7, each judged by a stated test."""
+"""The paper's headline claims, each as a quantity and the threshold that the paper puts on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from eesp.studies import scoring
 from eesp.studies.designs import CLEAN
-from eesp.studies.orujov import contamination, location, optimisers, real_data, replicate_law
-from eesp.studies.orujov.quoted import by_dataset
-from eesp.studies.runner import Runner
+from eesp.studies.orujov import contamination, optimisers, quoted
+from eesp.studies.scoring import Estimate, of_means
 
-Claim = tuple[str, str, bool]
+AT_LEAST, AT_MOST = "at least", "at most"
 
 
-def _agrees(printed: str, ours: scoring.Estimate) -> bool:
-    return scoring.score(printed, ours)["verdict"] == scoring.AGREES
+class Claim(NamedTuple):
+    """A threshold that is ``exact`` is no rounded figure, so it is allowed no rounding."""
+
+    section: str
+    quantity: str
+    side: str
+    threshold: str
+    ours: Estimate
+    exact: bool = False
+
+    def allowance(self, same_data: bool) -> float:
+        allowed = scoring.tolerance(self.threshold, self.ours, same_data)
+        return allowed - self.exact * scoring.rounding(self.threshold)
+
+    def holds(self, same_data: bool) -> bool:
+        excess = self.ours.value - float(self.threshold)
+        return (excess if self.side == AT_MOST else -excess) <= self.allowance(same_data)
+
+
+def _largest(difference: Callable[[pd.DataFrame], Any]) -> Callable[[pd.DataFrame], Any]:
+    return lambda means: np.max(np.asarray(difference(means)), axis=1)
 
 
 def _about_outliers(runs: pd.DataFrame) -> Iterator[Claim]:
-    methods = ("ad_3", "ta_eps", "ta_25", "ta_40")
-    worst = {method: contamination.worst_accuracy(runs, method, 0.2) for method in methods}
-    yield (
-        "Up to 20% of outliers in the response, Algorithm 2 is never below 0.89",
-        f"worst cell {worst['ad_3'].value:.3f}",
-        _agrees("0.89", worst["ad_3"]),
+    keys = ["method", "epsilon", "design"]
+    response = runs[runs["design"].isin(contamination.RESPONSE_ONLY)]
+
+    def worst(method: str) -> Estimate:
+        return contamination.worst_accuracy(runs, method, 0.2)
+
+    what = "Worst accuracy up to 20% of outliers in the response"
+    yield Claim("Abstract", f"{what}: Algorithm 2", AT_LEAST, "0.89", worst("ad_3"))
+    yield Claim("Abstract", "The same, trimming the true share", AT_MOST, "0.80", worst("ta_eps"))
+    fixed = max(map(worst, ("ta_25", "ta_40", "st_25")))
+    yield Claim("Abstract", "The same, at the best fixed level", AT_MOST, "0.80", fixed)
+    contested = response.query("epsilon > 0 and (design != 'K3-par' or epsilon < 0.2)")
+    behind = _largest(
+        lambda t: t.sub(t["ad_inf"].reindex(columns=t.columns.droplevel()).to_numpy())
     )
-    fixed = max(worst["ta_25"].value, worst["ta_40"].value)
-    yield (
-        "Trimming the true fraction reaches 0.80, and every fixed level less",
-        f"{worst['ta_eps'].value:.3f}; best fixed level {fixed:.3f}",
-        _agrees("0.80", worst["ta_eps"]) and fixed < worst["ta_eps"].value,
+    yield Claim(
+        "5.4",
+        "How far Algorithm 2 with selection trails the best method, but for three groups from 20%",
+        AT_MOST,
+        "0.005",
+        of_means(behind, contested, "accuracy", keys),
     )
-    means = runs.pivot_table("accuracy", ["design", "epsilon"], "method")
-    response = means.loc[contamination.RESPONSE_ONLY].query("epsilon > 0")
-    level = response["ad_inf"] >= response[["ta_eps", "ta_25", "ta_40", "st_25"]].max(axis=1) - 0.01
-    yield (
-        "Algorithm 2 matches the best trimmed method almost always",
-        f"within 0.01 in {level.sum()} of {len(level)} cells",
-        level.mean() > 0.75,
-    )
-    broken = (response[["ha", "em"]] < 0.75).mean()
-    yield (
-        "Outliers break alternation, and EM in most designs",
-        f"below 0.75 in {broken['ha']:.0%} and {broken['em']:.0%} of cells",
-        broken["ha"] > 0.9 and broken["em"] > 0.5,
-    )
-    three, leverage = means["ad_3"]["K3-par", 0.3], means["ad_3"]["K2-cross-leverage", 0.2]
-    yield (
-        "Algorithm 2 fails for three groups at 30%, and under leverage",
-        f"{three:.2f} and {leverage:.2f}",
-        max(three, leverage) < 0.8,
-    )
+    adaptive = response.query("method in ('ad_3', 'ad_inf') and epsilon <= 0.2")
+    apart = of_means(_largest(lambda t: abs(t["ad_inf"] - t["ad_3"])), adaptive, "accuracy", keys)
+    yield Claim("5.4", "Its weighted vote against selection, up to 20%", AT_MOST, "0.01", apart)
+    off = _largest(lambda t: abs(t["ad_3"] - t["ad_3"].columns.get_level_values(0).to_numpy()))
+    share = of_means(off, adaptive.query("epsilon > 0"), "flagged", keys)
+    yield Claim("5.4", "Its flagged share against the true one, up to 20%", AT_MOST, "0.03", share)
+    three = runs.query("method == 'ad_3' and design == 'K3-par' and epsilon == 0.3")["accuracy"]
+    yield Claim("5.4", "Its accuracy for three groups at 30%", AT_MOST, "0.69", scoring.mean(three))
 
 
 def _about_the_vote(runs: pd.DataFrame, real: pd.DataFrame) -> Iterator[Claim]:
-    exact = runs[runs["solver"] == "exact"]
-    ratio = by_dataset(exact, "variance_ratio")
-    yield (
-        "Given the data, replicates are independent",
-        f"variance ratio {ratio.value:.3f} ± {ratio.error:.3f}",
-        abs(ratio.value - 1) <= scoring.STANDARD_ERRORS * ratio.error,
+    exact, keys = runs[runs["solver"] == "exact"], ["m", "geometry"]
+    ratio = of_means(lambda t: t.max(axis=1), exact, "variance_ratio", keys)
+    yield Claim(
+        "5.2", "Batch variance over that of independence, in any cell", AT_MOST, "1.03", ratio
     )
-    observed, bound = (np.mean([*exact[curve]], axis=0) for curve in ("observed", "hoeffding"))
-    yield (
-        "The vote converges exponentially fast in B",
-        f"error at most {(observed / bound).max():.2f} of the bound",
-        bool((observed <= bound).all()),
-    )
-    sizes = runs.pivot_table("boundary", ["geometry", "m"], "solver")
-    small, large = (sizes["exact"].xs(m, level="m") for m in (6, 24))
-    factor = sizes["local"] / sizes["exact"]
-    yield (
-        "The boundary set shrinks with m, and is smaller with exact solves",
-        f"{small.mean():.1%} to {large.mean():.1%}; local {factor.min():.1f} to "
-        f"{factor.max():.1f} times larger",
-        bool((large < small).all() and (factor > 1).all()),
-    )
-    gnp = real.loc[real["data"] == "GNP", "boundary"].mean()
-    yield "On the GNP series it holds a third of the quarters", f"{gnp:.0%}", 0.28 < gnp < 0.39
+    what = "Errors of the vote that pass their binomial bound by 0.02 (%)"
+    yield Claim("5.2", what, AT_MOST, "0.2", quoted.beyond_binomial(runs))
+    large = of_means(_largest(lambda t: 100 * t[24]), exact, "boundary", keys)
+    yield Claim("5.2", "The boundary set at m = 24 (%)", AT_MOST, "0.5", large)
+    factor = quoted.local_factor(runs, "min")
+    yield Claim("1.3", "How many times larger it is with local solves", AT_LEAST, "1.5", factor)
+    gnp = of_means(lambda t: 100 * t.min(axis=1), real.query("data == 'GNP'"), "boundary", ["m"])
+    yield Claim("6", "The boundary set of the GNP series (%)", AT_LEAST, "33", gnp)
 
 
 def _about_clean_data(runs: pd.DataFrame) -> Iterator[Claim]:
-    attained = runs.pivot_table("attained", "design", "method")
-    ensembles = attained.filter(like="polish")
-    wins = attained["ha_time"] >= ensembles.max(axis=1)
-    yield (
-        "On clean data alternation, with the paper's starts, beats every ensemble",
-        f"in {wins.sum()} of {len(wins)} designs",
-        bool(wins.all()),
-    )
-    overall = ensembles.mean()
-    yield (
-        "Selection is the best use of the replicates",
-        f"attains {overall['select_polish']:.0%}; next best "
-        f"{overall.drop('select_polish').max():.0%}",
-        overall.idxmax() == "select_polish",
-    )
-    accuracy = runs.pivot_table("accuracy", "design", "method")
-    loss = accuracy["ha_time"] - accuracy["vote"]
-    two = np.array([CLEAN[name].n_groups == 2 for name in loss.index])
-    yield (
-        "The vote is as accurate as the minimiser for two groups, but not for more",
-        f"it loses {loss[two].mean():.3f} and {loss[~two].mean():.3f}",
-        loss[two].mean() < 0.005 < loss[~two].min(),
-    )
+    keys = ["method", "design"]
+    lead = _largest(lambda t: np.hstack([100 * (t[m] - t["ha_time"]) for m in quoted.ENSEMBLES]))
+    what = "The lead of any ensemble over alternation in equal time (points)"
+    yield Claim("Abstract", what, AT_MOST, "0", of_means(lead, runs, "attained", keys), exact=True)
+    what = "Designs of 18 in which selection leads the ensembles"
+    yield Claim("5.3", what, AT_LEAST, "13", quoted.selection_leads(runs), exact=True)
+    few = runs[runs["design"].map(lambda name: CLEAN[name].n_groups <= 3)]
+    loss = of_means(_largest(lambda t: t["ha_time"] - t["vote_polish"]), few, "accuracy", keys)
+    what = "The accuracy that the polished vote loses to alternation, up to three groups"
+    yield Claim("5.3", what, AT_MOST, "0.003", loss)
+    beaten = (runs.loc[runs["design"].map(optimisers.has_certificate), "gap"] < 0).sum()
+    what = "Fits that beat the enumeration's minimum for two lines"
+    yield Claim("3.1", what, AT_MOST, "0", Estimate(float(beaten)), exact=True)
 
 
-def _about_the_theory(locations: pd.DataFrame, clean: pd.DataFrame) -> Iterator[Claim]:
-    lowest = locations.groupby(["share", "m"])["accuracy"].mean().min()
-    yield (
-        "Subsamples of order 1/π make a replicate right more often than wrong",
-        f"lowest accuracy {lowest:.2f}",
-        lowest > 0.5,
-    )
-    gaps = clean.loc[
-        [CLEAN[d].n_groups + CLEAN[d].n_covariates == 3 for d in clean["design"]], "gap"
+def claims(evidence: quoted.Evidence) -> list[Claim]:
+    lowest = of_means(lambda t: t.min(axis=1), evidence.locations, "accuracy", ["share", "m"])
+    what = "A replicate's accuracy in the location model, from m = 1/π on"
+    return [
+        *_about_outliers(evidence.spoilt),
+        *_about_the_vote(evidence.law, evidence.boundaries),
+        *_about_clean_data(evidence.clean),
+        Claim("4.4", what, AT_LEAST, "0.5", lowest._replace(basis=scoring.OTHER_DATA), exact=True),
     ]
-    yield (
-        "Splits and separating lines contain the two-line minimiser",
-        f"{(gaps < 0).sum()} of {len(gaps):,} heuristic fits beat it",
-        bool((gaps >= 0).all()),
-    )
 
 
-def judge(runner: Runner) -> pd.DataFrame:
-    clean = optimisers.results(runner)
-    claims = (
-        *_about_outliers(contamination.results(runner)),
-        *_about_the_vote(replicate_law.results(runner), real_data.boundary_runs(runner)),
-        *_about_clean_data(clean),
-        *_about_the_theory(location.accuracies(runner), clean),
+def judge(evidence: quoted.Evidence, same_data: bool) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "section": claim.section,
+            "quantity": claim.quantity,
+            "the paper says": f"{claim.side} {claim.threshold}",
+            "ours": claim.ours.value,
+            "allowance": claim.allowance(same_data),
+            "holds": "yes" if claim.holds(same_data) else "no",
+        }
+        for claim in claims(evidence)
     )
-    rows = [(claim, ours, "yes" if holds else "**no**") for claim, ours, holds in claims]
-    return pd.DataFrame(rows, columns=["claim", "ours", "reproduced"])

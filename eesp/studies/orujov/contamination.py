@@ -5,17 +5,23 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from eesp._core.seeds import named_rng
-from eesp.regression.adaptive import conclude, run_stages
+from eesp.regression.adaptive import N_STAGES, conclude, run_stages
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
-from eesp.regression.ensemble import aligned_replicates, combine
-from eesp.regression.groups import Fit, fit_groups
+from eesp.regression.ensemble import ensemble
+from eesp.regression.groups import Fit
 from eesp.regression.replicates import Replicates
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 from eesp.studies import scoring
-from eesp.studies.designs import CONTAMINATED, CONTAMINATION_LEVELS, contaminated_sample
+from eesp.studies.designs import (
+    CONTAMINATED,
+    CONTAMINATION_LEVELS,
+    Design,
+    Sample,
+    contaminated_sample,
+)
 from eesp.studies.measures import agreement, parameter_error
+from eesp.studies.orujov.stream import AuthorStream
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N_REPLICATES, ALTERNATION_STARTS = 100, 50
@@ -23,18 +29,57 @@ WINDOW_SIZES, WINDOW_LEVELS = (6, 8, 10, 12, 16, 20, 24), (0.1, 0.2)
 RESPONSE_ONLY = [name for name, design in CONTAMINATED.items() if not design.leverage]
 HEADERS = {
     "epsilon": "ε",
-    "ha": "HA",
+    "ha": "alternation",
     "em": "EM",
-    "ad_3": "Ad 3",
-    "ad_inf": "Ad ∞",
-    "ad_0": "Ad 0",
-    "ad_3_one_stage": "Ad 3, one stage",
-    "ta_eps": "TA ε",
-    "ta_25": "TA .25",
-    "ta_40": "TA .40",
-    "st_25": "ST .25",
+    "ad_3": "adaptive",
+    "ad_inf": "adaptive, best only",
+    "ad_0": "adaptive, no weights",
+    "ad_3_one_stage": "adaptive, one stage",
+    "ta_eps": "trim the true share",
+    "ta_25": "trim 25%",
+    "ta_40": "trim 40%",
+    "st_25": "select, trim 25%",
 }
 _NAMES = {design.label: name for name, design in CONTAMINATED.items()}
+_BASES = dict.fromkeys(("ta_eps", "ta_25", "ta_40"), scoring.INFERRED)
+_BASES["st_25"] = scoring.ANOTHER_STREAM
+
+
+def _untimed(replicates: Replicates) -> dict[str, Fit]:
+    data, K, stream = replicates.data, replicates.n_groups, replicates.stream
+
+    def adaptive(sharpness: float, n_stages: int = N_STAGES) -> Fit:
+        return conclude(replicates, run_stages(replicates, N_REPLICATES, n_stages), sharpness)
+
+    return {
+        "ha": multistart(data, K, ALTERNATION_STARTS, stream),
+        "em": em_em(data, K, stream.rng),
+        "vote": ensemble(replicates, N_REPLICATES, "vote"),
+        "median": ensemble(replicates, N_REPLICATES, "median"),
+        "ad_3": adaptive(3.0),
+        "ad_inf": adaptive(np.inf),
+        "ad_0": adaptive(0.0),
+        "ad_3_one_stage": adaptive(3.0, 1),
+    }
+
+
+def _after_the_clock(replicates: Replicates, epsilon: float, n_starts: int) -> dict[str, Fit]:
+    """The paper stops these by its clock, so the stream cannot be followed through them."""
+    data, K, stream = replicates.data, replicates.n_groups, replicates.stream
+    levels = {"ta_eps": epsilon, "ta_25": 0.25, "ta_40": 0.40}
+    fits = {name: trimmed_alternation(data, K, levels[name], n_starts, stream) for name in levels}
+    return fits | {"st_25": trimmed_selection(data, replicates.draw(N_REPLICATES), 0.25)}
+
+
+def _measures(fit: Fit, sample: Sample, plan: Design) -> Record:
+    # The paper leaves out an untrimmed fit whose groups are too small for least squares.
+    smallest = np.bincount(fit.labels, minlength=plan.n_groups).min()
+    undefined = fit.flagged is None and smallest <= plan.n_covariates
+    return {
+        "accuracy": agreement(fit.labels, sample.labels, ~sample.outliers),
+        "flagged": 0.0 if fit.flagged is None else fit.flagged.mean(),
+        "error": np.nan if undefined else parameter_error(fit.theta, plan.theta),
+    }
 
 
 @study(batch=10)
@@ -42,35 +87,18 @@ def contaminated_dataset(
     replication: int, seed: int, design: str, epsilon: float
 ) -> Iterator[Record]:
     plan, sample = CONTAMINATED[design], contaminated_sample(design, epsilon, replication, seed)
-    data, K = sample.data, plan.n_groups
-    rng = named_rng("contaminated", design, epsilon, replication, seed=seed)
-    replicates = Replicates(data, K, plan.m, rng)
-    thetas = aligned_replicates(replicates, N_REPLICATES)
-    stages = run_stages(replicates, N_REPLICATES)
-    fits = {
-        "ha": multistart(data, K, ALTERNATION_STARTS, rng),
-        "em": em_em(data, K, rng),
-        "vote": combine(data, thetas, "vote", rng),
-        "median": combine(data, thetas, "median", rng),
-        "ad_3": conclude(replicates, stages, 3.0),
-        "ad_inf": conclude(replicates, stages, np.inf),
-        "ad_0": conclude(replicates, stages, 0.0),
-        "ad_3_one_stage": conclude(replicates, run_stages(replicates, N_REPLICATES, 1), 3.0),
-        "ta_eps": trimmed_alternation(data, K, epsilon, plan.starts, rng),
-        "ta_25": trimmed_alternation(data, K, 0.25, plan.starts, rng),
-        "ta_40": trimmed_alternation(data, K, 0.40, plan.starts, rng),
-        "st_25": trimmed_selection(data, thetas, 0.25),
-    }
-    # Not in the paper's tables: Appendix D's chapter traces a disagreement with it.
-    labels, theta = fits["em"][:2]
-    fits["em_refit"] = Fit(labels, fit_groups(data, labels, theta)[0])
+    data, K, key = sample.data, plan.n_groups, ("a", design, epsilon, plan.m, replication)
+    his, other = (
+        Replicates(data, K, plan.m, AuthorStream(name, *key, seed=seed)) for name in ("E4", "again")
+    )
+
+    fits = _untimed(his) | _after_the_clock(his, epsilon, plan.starts)
+    redone = _after_the_clock(other, epsilon, plan.starts)
     for method, fit in fits.items():
-        yield {
-            "method": method,
-            "accuracy": agreement(fit.labels, sample.labels, ~sample.outliers),
-            "flagged": 0.0 if fit.flagged is None else fit.flagged.mean(),
-            "error": parameter_error(fit.theta, plan.theta),
-        }
+        first = _measures(fit, sample, plan)
+        second = _measures(redone[method], sample, plan) if method in redone else first
+        again = {f"{name}_again": value for name, value in second.items()}
+        yield {"method": method, "basis": _BASES.get(method, scoring.REPLAYED)} | first | again
 
 
 def results(runner: Runner) -> pd.DataFrame:
@@ -85,52 +113,61 @@ def results(runner: Runner) -> pd.DataFrame:
 def worst_accuracy(runs: pd.DataFrame, method: str, most: float) -> scoring.Estimate:
     """A method's lowest mean accuracy with outliers in the response, up to a contamination."""
     chosen = runs["design"].isin(RESPONSE_ONLY) & (runs["epsilon"] <= most)
-    cells = runs[chosen & (runs["method"] == method)].groupby(["design", "epsilon"])["accuracy"]
-    return min(scoring.mean(accuracy) for _, accuracy in cells)
+    cells = runs[chosen & (runs["method"] == method)].groupby(["design", "epsilon"])
+    return min(scoring.of_cell(scoring.mean, cell, "accuracy") for _, cell in cells)
 
 
 def _table(
-    name: str, runs: pd.DataFrame, measure: str, summarise: Callable[[pd.Series], scoring.Estimate]
+    name: str, runner: Runner, summary: Callable[..., scoring.Estimate], measure: str
 ) -> scoring.Reproduction:
-    cells = runs.groupby(["design", "epsilon", "method"])[measure]
+    runs = results(runner)
+    cells = dict(iter(runs.groupby(["design", "epsilon", "method"])))
 
-    def estimate(row: pd.Series, method: str) -> scoring.Estimate:
+    def estimate(row: dict[str, str], method: str) -> scoring.Estimate:
         if row["design"].startswith("worst"):
             return worst_accuracy(runs, method, float(row["design"].partition("<=")[2]))
-        return summarise(cells.get_group((_NAMES[row["design"]], float(row["epsilon"]), method)))
+        cell = cells[_NAMES[row["design"]], float(row["epsilon"]), method]
+        return scoring.of_cell(summary, cell, measure)
 
-    return scoring.reproduce(name, ["design", "epsilon"], estimate)
-
-
-def table3(runs: pd.DataFrame) -> scoring.Reproduction:
-    return _table("orujov_table03", runs, "accuracy", scoring.mean)
+    return scoring.reproduce(name, ["design", "epsilon"], estimate, runner.same_data)
 
 
-def table8(runs: pd.DataFrame) -> scoring.Reproduction:
-    return _table("orujov_table08", runs, "accuracy", scoring.mean)
+def table3(runner: Runner) -> scoring.Reproduction:
+    return _table("orujov_table03", runner, scoring.mean, "accuracy")
 
 
-def table9(runs: pd.DataFrame) -> scoring.Reproduction:
-    return _table("orujov_table09", runs, "flagged", scoring.mean)
+def table8(runner: Runner) -> scoring.Reproduction:
+    return _table("orujov_table08", runner, scoring.mean, "accuracy")
 
 
-def table10(runs: pd.DataFrame) -> scoring.Reproduction:
-    return _table("orujov_table10", runs, "error", scoring.median)
+def table9(runner: Runner) -> scoring.Reproduction:
+    return _table("orujov_table09", runner, scoring.mean, "flagged")
 
 
-def table10_refitted(runs: pd.DataFrame) -> scoring.Reproduction:
-    """Table 10 with EM's parameters replaced by least squares on its partition."""
-    return table10(runs[runs["method"] != "em"].replace({"method": {"em_refit": "em"}}))
+def table10(runner: Runner) -> scoring.Reproduction:
+    return _table("orujov_table10", runner, scoring.median, "error")
+
+
+@study(batch=20)
+def fewer_starts_dataset(
+    replication: int, seed: int, design: str, epsilon: float, n_starts: int, n_streams: int
+) -> Iterator[Record]:
+    """Trimming 40% with fewer starts, on several streams."""
+    plan, sample = CONTAMINATED[design], contaminated_sample(design, epsilon, replication, seed)
+    for index in range(n_streams):
+        stream = AuthorStream("fewer starts", design, epsilon, index, replication, seed=seed)
+        fit = trimmed_alternation(sample.data, plan.n_groups, 0.4, n_starts, stream)
+        yield {"stream": index} | _measures(fit, sample, plan)
 
 
 @study(batch=20)
 def window_dataset(replication: int, seed: int, epsilon: float) -> Iterator[Record]:
     sample = contaminated_sample("K2-cross", epsilon, replication, seed)
-    data, rng = sample.data, named_rng("window", epsilon, replication, seed=seed)
+    data = sample.data
     for m in WINDOW_SIZES:
-        thetas = aligned_replicates(Replicates(data, 2, m, rng), N_REPLICATES)
+        stream = AuthorStream("E4", "b", "K2-cross", epsilon, m, replication, seed=seed)
         for rule in ("vote", "median"):
-            labels = combine(data, thetas, rule, rng).labels
+            labels = ensemble(Replicates(data, 2, m, stream), N_REPLICATES, rule).labels
             accuracy = agreement(labels, sample.labels, ~sample.outliers)
             yield {"m": m, "method": rule, "accuracy": accuracy}
 

@@ -1,26 +1,29 @@
 """The optimisers that Tables 2 and 4 compare."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
-
-from numpy.random import Generator
 
 from eesp._core.jit import Floats
 from eesp.regression.alternation import multistart, settle
-from eesp.regression.ensemble import aligned_replicates, combine, ensemble, polish, select
+from eesp.regression.em import em_em
+from eesp.regression.ensemble import ensemble, polish, select
 from eesp.regression.groups import Fit
 from eesp.regression.replicates import Replicates
+from eesp.regression.stream import Stream
 from eesp.studies.measures import timed
 
 HEADERS = {
+    "vote": "vote",
     "vote_polish": "vote + polish",
     "mean_polish": "mean + polish",
-    "select_polish": "select + polish",
+    "select_polish": "selection + polish",
     "local_vote_polish": "local vote + polish",
     "multistart_vote_polish": "5-start vote + polish",
-    "ha_10": "HA-10",
-    "ha_time": "HA-time",
-    "emem": "emEM",
+    "ha_10": "alternation, 10 starts",
+    "ha_time": "alternation, equal time",
+    "emem": "EM",
 }
+ORDER = tuple(HEADERS)
 
 
 class Outcome(NamedTuple):
@@ -29,31 +32,49 @@ class Outcome(NamedTuple):
 
 
 def run_contenders(
-    data: Floats, n_groups: int, m: int, n_replicates: int, n_starts: int, rng: Generator
+    data: Floats,
+    n_groups: int,
+    m: int,
+    n_replicates: int,
+    n_starts: int,
+    stream: Stream,
+    methods: Sequence[str],
 ) -> dict[str, Outcome]:
-    """Each method's fit, by its column in the published tables.
+    """Each method's fit, by its column in the published tables. They draw one after another."""
 
-    The exact ensembles share their replicates, and each is charged for them in full.
-    """
+    def combined(rule: str, local_starts: int = 0) -> Fit:
+        return ensemble(Replicates(data, n_groups, m, stream, local_starts), n_replicates, rule)
 
-    def local_vote(starts: int) -> Fit:
-        replicates = Replicates(data, n_groups, m, rng, starts)
-        return polish(data, ensemble(replicates, n_replicates, "vote"))
+    def selected() -> Fit:
+        return settle(data, select(data, Replicates(data, n_groups, m, stream).draw(n_replicates)))
 
-    thetas, drawing = timed(aligned_replicates, Replicates(data, n_groups, m, rng), n_replicates)
-    vote, voting = timed(combine, data, thetas, "vote", rng)
-    methods = {
-        "vote": (drawing + voting, lambda: vote),
-        "vote_polish": (drawing + voting, lambda: polish(data, vote)),
-        "mean_polish": (drawing, lambda: polish(data, combine(data, thetas, "mean", rng))),
-        "select_polish": (drawing, lambda: settle(data, select(data, thetas))),
-        "local_vote_polish": (0.0, lambda: local_vote(1)),
-        "multistart_vote_polish": (0.0, lambda: local_vote(5)),
-        "ha_10": (0.0, lambda: multistart(data, n_groups, 10, rng)),
-        "ha_time": (0.0, lambda: multistart(data, n_groups, n_starts, rng)),
-    }
-    outcomes = {}
-    for name, (shared, method) in methods.items():
-        fit, seconds = timed(method)
-        outcomes[name] = Outcome(fit, shared + seconds)
+    def run(method: str) -> Fit:
+        match method:
+            case "vote":
+                return combined("vote")
+            case "vote_polish":
+                return polish(data, outcomes["vote"].fit)
+            case "mean_polish":
+                return polish(data, combined("mean"))
+            case "select_polish":
+                return selected()
+            case "local_vote_polish":
+                return polish(data, combined("vote", 1))
+            case "multistart_vote_polish":
+                return polish(data, combined("vote", 5))
+            case "ha_10":
+                return multistart(data, n_groups, 10, stream)
+            case "ha_time":
+                if "emem" in methods:  # in the simulations, an unpublished method drew these first
+                    stream.rng.integers(n_groups, size=(10, data.shape[1]))
+                return multistart(data, n_groups, n_starts, stream)
+            case _:
+                return em_em(data, n_groups, stream.rng)
+
+    outcomes: dict[str, Outcome] = {}
+    for method in methods:
+        fit, seconds = timed(run, method)
+        outcomes[method] = Outcome(
+            fit, seconds + (outcomes["vote"].seconds if method == "vote_polish" else 0.0)
+        )
     return outcomes

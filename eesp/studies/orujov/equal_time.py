@@ -10,6 +10,7 @@ from eesp.regression.alternation import multistart, settle
 from eesp.regression.ensemble import ensemble, polish, select
 from eesp.regression.groups import Fit, criterion
 from eesp.regression.replicates import Replicates
+from eesp.regression.stream import Stream
 from eesp.regression.trimming import trimmed_alternation
 from eesp.studies.designs import CLEAN, CONTAMINATED, clean_sample, contaminated_sample
 from eesp.studies.measures import ATTAINED, agreement, timed
@@ -31,13 +32,14 @@ def _matched(starts: Callable[[int], Fit], budget: float) -> tuple[Fit, int, flo
 
 def clean_race(replication: int, seed: int, design: str) -> Iterator[Record]:
     plan, data = CLEAN[design], clean_sample(design, replication, seed).data
-    rng, B = named_rng("equal time", design, replication, seed=seed), optimisers.N_REPLICATES
-    replicates = Replicates(data, plan.n_groups, plan.m, rng)
+    stream = Stream(named_rng("equal time", design, replication, seed=seed))
+    B = optimisers.N_REPLICATES
+    replicates = Replicates(data, plan.n_groups, plan.m, stream)
     polish(data, ensemble(replicates, 1, "vote"))  # compiles, off the clock
-    multistart(data, plan.n_groups, 1, rng)
+    multistart(data, plan.n_groups, 1, stream)
     vote, budget = timed(lambda: polish(data, ensemble(replicates, B, "vote")))
     selected = settle(data, select(data, replicates.draw(B)))
-    rival, starts, seconds = _matched(lambda n: multistart(data, plan.n_groups, n, rng), budget)
+    rival, starts, seconds = _matched(lambda n: multistart(data, plan.n_groups, n, stream), budget)
     fits = {"vote": vote, "select": selected, "alternation": rival}
     values = {name: criterion(data, fit.labels) for name, fit in fits.items()}
     yield values | {"starts": starts, "budget": budget, "spent": seconds}
@@ -56,19 +58,19 @@ def clean(runner: Runner) -> pd.DataFrame:
 def contaminated_race(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
     plan, sample = CONTAMINATED[design], contaminated_sample(design, epsilon, replication, seed)
     data, K = sample.data, plan.n_groups
-    rng = named_rng("equal time", design, epsilon, replication, seed=seed)
-    replicates = Replicates(data, K, plan.m, rng)
+    stream = Stream(named_rng("equal time", design, epsilon, replication, seed=seed))
+    replicates = Replicates(data, K, plan.m, stream)
 
     def adaptive(count: int) -> Fit:
         return conclude(replicates, run_stages(replicates, count), 3.0)
 
     adaptive(1)  # compiles, off the clock
-    trimmed_alternation(data, K, 0.25, 1, rng)
+    trimmed_alternation(data, K, 0.25, 1, stream)
     fit, budget = timed(adaptive, contamination.N_REPLICATES)
     fits = {"ad_3": fit}
     for name, level in (("ta_eps", epsilon), ("ta_25", 0.25), ("ta_40", 0.40)):
         fits[name] = _matched(
-            lambda n, level=level: trimmed_alternation(data, K, level, n, rng),  # type: ignore[misc]
+            lambda n, level=level: trimmed_alternation(data, K, level, n, stream),  # type: ignore[misc]
             budget,
         )[0]
     for method, fit in fits.items():

@@ -1,6 +1,7 @@
 """Section 5.3 and Appendix C: ensembles and alternation as optimisers on clean data."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import pandas as pd
 
@@ -11,8 +12,9 @@ from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import criterion
 from eesp.studies import scoring
 from eesp.studies.designs import CLEAN, clean_sample
-from eesp.studies.measures import ATTAINED, agreement, timed
-from eesp.studies.orujov.contenders import Outcome, run_contenders
+from eesp.studies.measures import ATTAINED, agreement
+from eesp.studies.orujov.contenders import ORDER, run_contenders
+from eesp.studies.orujov.stream import AuthorStream
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N_REPLICATES, REFERENCE_STARTS = 100, 2000
@@ -23,59 +25,92 @@ def n_datasets(design: str) -> int:
     return 40 if CLEAN[design].n == 1000 else 200
 
 
+def has_certificate(design: str) -> bool:
+    return CLEAN[design].n_groups == 2 and CLEAN[design].n_covariates == 1
+
+
+def _not_replayed(design: str) -> tuple[str, ...]:
+    """His clock stops equal-time alternation, and so moves all that follows it in the stream.
+
+    Beyond two lines, local solves also turn on how he rounds a fit to as few units as coefficients.
+    """
+    return ORDER[ORDER.index("ha_time" if has_certificate(design) else "local_vote_polish") :]
+
+
 @study(batch=10)
 def clean_dataset(replication: int, seed: int, design: str) -> Iterator[Record]:
     plan, sample = CLEAN[design], clean_sample(design, replication, seed)
-    data, K, rng = sample.data, plan.n_groups, named_rng("clean", design, replication, seed=seed)
-    outcomes = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, rng)
-    outcomes["emem"] = Outcome(*timed(em_em, data, K, rng))
-    values = {method: criterion(data, fit.labels) for method, (fit, _) in outcomes.items()}
-    if K == 2 and plan.n_covariates == 1:
-        reference = solve_exactly(data, K, rng)[1].value
-    else:
-        searched = multistart(data, K, REFERENCE_STARTS, rng)
-        reference = min(criterion(data, searched.labels), *values.values())
-    for method, (fit, seconds) in outcomes.items():
-        gap = values[method] / reference - 1
-        yield {
-            "method": method,
-            "reference": reference,
-            "attained": gap <= ATTAINED,
-            "gap": gap if abs(gap) > ATTAINED else 0.0,
-            "accuracy": agreement(fit.labels, sample.labels),
-            "seconds": seconds,
-        }
+    data, K, redone = sample.data, plan.n_groups, _not_replayed(design)
+    streams = [AuthorStream(name, design, replication, seed=seed) for name in ("E3", "again")]
+    first = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, streams[0], ORDER)
+    second = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, streams[1], redone)
+    minimum = solve_exactly(data, K, streams[0].rng)[1].value if has_certificate(design) else None
+    records: dict[str, Record] = {
+        method: {"method": method, "seconds": first[method].seconds}
+        | {"basis": scoring.ANOTHER_STREAM if method in redone else scoring.REPLAYED}
+        for method in ORDER
+    }
+    for suffix, outcomes, stream in zip(
+        ("", "_again"), (first, first | second), streams, strict=True
+    ):
+        values = {method: criterion(data, fit.labels) for method, (fit, _) in outcomes.items()}
+        reference = minimum or min(
+            criterion(data, multistart(data, K, REFERENCE_STARTS, stream).labels), *values.values()
+        )
+        for method, (fit, _) in outcomes.items():
+            gap = values[method] / reference - 1
+            records[method] |= {
+                f"reference{suffix}": reference,
+                f"attained{suffix}": gap <= ATTAINED,
+                f"gap{suffix}": gap if abs(gap) > ATTAINED else 0.0,
+                f"accuracy{suffix}": agreement(fit.labels, sample.labels),
+            }
+    yield from records.values()
 
 
 def results(runner: Runner) -> pd.DataFrame:
     return runner.run(clean_dataset, (Cell({"design": name}, n_datasets(name)) for name in CLEAN))
 
 
-def _table(
-    name: str, runs: pd.DataFrame, summarise: Callable[[pd.DataFrame, str], scoring.Estimate]
-) -> scoring.Reproduction:
-    cells = runs.groupby(["design", "method"])
+@study(batch=50)
+def em_streams_dataset(
+    replication: int, seed: int, design: str, n_streams: int
+) -> Iterator[Record]:
+    """EM alone, on several streams."""
+    sample = clean_sample(design, replication, seed)
+    for index in range(n_streams):
+        rng = named_rng("EM streams", design, index, replication, seed=seed)
+        labels = em_em(sample.data, CLEAN[design].n_groups, rng).labels
+        yield {
+            "stream": index,
+            "criterion": criterion(sample.data, labels),
+            "accuracy": agreement(labels, sample.labels),
+        }
 
-    def estimate(row: pd.Series, method: str) -> scoring.Estimate:
+
+def _table(
+    name: str, runner: Runner, summary: Callable[..., scoring.Estimate], measure: str
+) -> scoring.Reproduction:
+    runs = results(runner)
+    if measure != "accuracy":  # an uncertified reference follows his clock too
+        runs.loc[~runs["design"].map(has_certificate), "basis"] = scoring.ANOTHER_STREAM
+    cells = dict(iter(runs.groupby(["design", "method"])))
+
+    def estimate(row: dict[str, str], method: str) -> scoring.Estimate:
         if row["design"] not in _NAMES:
             return scoring.milliseconds(runs.loc[runs["method"] == method, "seconds"])
-        design = _NAMES[row["design"]]
-        return summarise(cells.get_group((design, method)), design)
+        return scoring.of_cell(summary, cells[_NAMES[row["design"]], method], measure)
 
-    return scoring.reproduce(name, ["design"], estimate)
-
-
-def table2(runs: pd.DataFrame) -> scoring.Reproduction:
-    return _table(
-        "orujov_table02",
-        runs,
-        lambda cell, design: scoring.percentage(cell["attained"], n_datasets(design)),
-    )
+    return scoring.reproduce(name, ["design"], estimate, runner.same_data)
 
 
-def table6(runs: pd.DataFrame) -> scoring.Reproduction:
-    return _table("orujov_table06", runs, lambda cell, _: scoring.mean(cell["gap"], 1e3))
+def table2(runner: Runner) -> scoring.Reproduction:
+    return _table("orujov_table02", runner, scoring.percentage, "attained")
 
 
-def table7(runs: pd.DataFrame) -> scoring.Reproduction:
-    return _table("orujov_table07", runs, lambda cell, _: scoring.mean(cell["accuracy"]))
+def table6(runner: Runner) -> scoring.Reproduction:
+    return _table("orujov_table06", runner, partial(scoring.mean, factor=1e3), "gap")
+
+
+def table7(runner: Runner) -> scoring.Reproduction:
+    return _table("orujov_table07", runner, scoring.mean, "accuracy")

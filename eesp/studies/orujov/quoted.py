@@ -1,17 +1,48 @@
-"""The figures that the paper quotes in its running text."""
+"""The figures that the paper quotes in its running text, other than single cells of its tables."""
 
-import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from eesp.studies import scoring
 from eesp.studies.designs import GEOMETRIES
-from eesp.studies.orujov import contamination, location, real_data, replicate_law
+from eesp.studies.orujov import contamination, location, optimisers, real_data, replicate_law
+from eesp.studies.orujov.contenders import ORDER
 from eesp.studies.runner import Runner
-from eesp.studies.scoring import Estimate
+from eesp.studies.scoring import Estimate, of_means
 
-_GNP_RUNS = 5  # that the paper averages
+Figures = Iterator[tuple[str, Estimate]]
+ENSEMBLES = [method for method in ORDER if method.endswith("polish")]
+
+
+class Evidence(NamedTuple):
+    """The records of every study of Orujov's paper."""
+
+    law: pd.DataFrame
+    clean: pd.DataFrame
+    spoilt: pd.DataFrame
+    window: pd.DataFrame
+    real: pd.DataFrame
+    boundaries: pd.DataFrame
+    patterns: pd.DataFrame
+    locations: pd.DataFrame
+    example: pd.DataFrame
+
+
+def gather(runner: Runner) -> Evidence:
+    return Evidence(
+        replicate_law.results(runner),
+        optimisers.results(runner),
+        contamination.results(runner),
+        contamination.window(runner),
+        real_data.optimiser_runs(runner),
+        real_data.boundary_runs(runner),
+        real_data.planted_patterns(runner),
+        location.accuracies(runner),
+        location.example_means(runner),
+    )
 
 
 def by_dataset(runs: pd.DataFrame, measure: str, factor: float = 1.0) -> Estimate:
@@ -19,54 +50,109 @@ def by_dataset(runs: pd.DataFrame, measure: str, factor: float = 1.0) -> Estimat
     return scoring.mean(runs.groupby(["geometry", "replication"])[measure].mean(), factor)
 
 
-def of_replicate_law(runs: pd.DataFrame) -> Iterator[tuple[str, Estimate]]:
+def extremes(
+    name: str, runs: pd.DataFrame, measure: str, keys: list[str], factor: int = 1
+) -> Figures:
+    """The lowest and the highest of the cell means."""
+    yield f"{name}, lowest", of_means(lambda t: factor * t.min(axis=1), runs, measure, keys)
+    yield f"{name}, highest", of_means(lambda t: factor * t.max(axis=1), runs, measure, keys)
+
+
+def local_factor(runs: pd.DataFrame, end: str) -> Estimate:
+    """The boundary set of local solves over that of exact ones, at its ``min`` or ``max``."""
+    keys = ["solver", "geometry", "m"]
+    return of_means(lambda t: (t["local"] / t["exact"]).agg(end, axis=1), runs, "boundary", keys)
+
+
+def selection_leads(runs: pd.DataFrame) -> Estimate:
+    """In how many designs no ensemble attains the reference more often than selection."""
+
+    def count(means: pd.DataFrame) -> pd.Series:
+        best = np.max([means[method] for method in ENSEMBLES], axis=0)
+        return (means["select_polish"] >= best - 1e-9).sum(axis=1)
+
+    return of_means(count, runs[runs["method"].isin(ENSEMBLES)], "attained", ["method", "design"])
+
+
+def beyond_binomial(runs: pd.DataFrame) -> Estimate:
+    """The percentage of observed errors that exceed their binomial bound by more than 0.02."""
+    curves = runs.dropna(subset="observed")
+    excess = np.array([*curves["observed"]]) - np.array([*curves["binomial"]])
+    return scoring.mean((excess > 0.02).mean(axis=1), 100)
+
+
+def of_replicate_law(runs: pd.DataFrame) -> Figures:
     exact = runs[runs["solver"] == "exact"]
     crossing = exact[exact["geometry"] == "cross"]
-    yield "batch variance ratio", by_dataset(exact, "variance_ratio")
+    yield "batch variance ratio", by_dataset(runs, "variance_ratio")
+    yield from extremes("batch variance ratio", runs, "variance_ratio", ["geometry", "m", "solver"])
+    yield "local over exact boundary set, lowest", local_factor(runs, "min")
+    yield "local over exact boundary set, highest", local_factor(runs, "max")
     for m in (6, 24):
         found = crossing.loc[crossing["m"] == m, "boundary"] > 0
-        name = f"data sets with a boundary set (%), crossing, m = {m}"
-        yield name, scoring.percentage(found, replicate_law.N_DATASETS)
+        yield f"data sets with a boundary set (%), crossing, m = {m}", scoring.percentage(found)
+    curves, at = crossing[crossing["m"] == 8], replicate_law.ENSEMBLE_SIZES.index(100)
     for curve in ("observed", "binomial", "hoeffding"):
-        errors = crossing.loc[crossing["m"] == 8, curve].str[
-            replicate_law.ENSEMBLE_SIZES.index(100)
-        ]
-        yield f"error at B = 100, m = 8, crossing: {curve}", scoring.mean(errors)
-    for name, solver, measure, factor in (
-        ("minimiser against quantizer (%)", "exact", "minimiser_floor", 100),
-        ("accuracy of the minimiser", "exact", "minimiser_accuracy", 1),
-        ("Bayes accuracy", "exact", "bayes_accuracy", 1),
-        ("AUC of exact shares", "exact", "share_auc", 1),
-        ("AUC of local shares", "local", "share_auc", 1),
-        ("AUC of the margin", "exact", "margin_auc", 1),
-    ):
-        for geometry, design in GEOMETRIES.items():
-            chosen = runs[(runs["geometry"] == geometry) & (runs["solver"] == solver)]
-            yield f"{name}, {design.label}", by_dataset(chosen, measure, factor)
+        yield f"error at B = 100, m = 8, crossing: {curve}", scoring.mean(curves[curve].str[at])
+    yield "errors 0.02 above the binomial bound (%)", beyond_binomial(runs)
+    for geometry, design in GEOMETRIES.items():
+        own = runs[runs["geometry"] == geometry]
+        for name, solver, measure, factor in (
+            ("minimiser against quantizer (%)", "exact", "minimiser_floor", 100),
+            ("accuracy of the minimiser", "exact", "minimiser_accuracy", 1),
+            ("Bayes accuracy", "exact", "bayes_accuracy", 1),
+            ("AUC of exact shares", "exact", "share_auc", 1),
+            ("AUC of local shares", "local", "share_auc", 1),
+            ("AUC of the margin", "exact", "margin_auc", 1),
+        ):
+            yield (
+                f"{name}, {design.label}",
+                by_dataset(own[own["solver"] == solver], measure, factor),
+            )
+        name = f"accuracy of the vote, {design.label}"
+        yield from extremes(name, own[own["solver"] == "exact"], "vote_accuracy", ["m"])
     yield "correlation of share and margin", by_dataset(exact, "margin_correlation")
 
 
-def _of_the_rest(runner: Runner) -> Iterator[tuple[str, Estimate]]:
-    for m, means in location.example_means(runner).groupby("m")["upper_mean"]:
-        yield f"upper fitted mean, m = {m}", scoring.mean(means)
-    votes = contamination.window(runner).query("method == 'vote' and epsilon == 0.1")
-    for m, accuracy in votes.groupby("m")["accuracy"]:
-        yield f"accuracy of the vote, ε = 0.1, m = {m}", scoring.mean(accuracy)
-    for m, sizes in real_data.boundary_runs(runner).query("data == 'GNP'").groupby("m")["boundary"]:
-        theirs = 100 * sizes.std() / math.sqrt(_GNP_RUNS)
-        yield (
-            f"GNP boundary set (%), m = {m}",
-            scoring.mean(sizes, 100)._replace(their_error=theirs),
-        )
+def _of_real_data(evidence: Evidence) -> Figures:
+    boundaries = evidence.boundaries
+    for m, sizes in boundaries.query("data == 'GNP'").groupby("m")["boundary"]:
+        yield f"GNP boundary set (%), m = {m}", scoring.mean(sizes, 100)
+    empty = (boundaries["data"] == "CO2") & (boundaries["m"] == 20)
+    yield "CO2 boundary set (%), m = 20", scoring.mean(boundaries.loc[empty, "boundary"], 100)
+    others = boundaries[~empty].query("data != 'GNP'")
+    yield from extremes("other boundary sets (%)", others, "boundary", ["data", "m"], 100)
+    votes = evidence.real.query("data == 'GNP' and method == 'vote'")
+    yield "GNP vote against the minimiser (%)", scoring.mean(votes["agreement"], 100)
     for name, value in real_data.gnp_regimes().items():
         yield f"GNP {name.replace('_', ' ')}", Estimate(value)
-    adaptive = real_data.planted_patterns(runner).query("method == 'adaptive'")
-    before = adaptive["flagged_before"]  # the paper has one draw of it
-    yield "tone data flagged before", scoring.mean(before)._replace(their_error=before.std())
-    yield "tone data flagged after", scoring.mean(adaptive["flagged_after"])
+    adaptive = evidence.patterns.query("method == 'adaptive'")
+    after = adaptive["flagged_after"]
+    yield "tone data flagged before", real_data.first_run(adaptive["flagged_before"])
+    yield "tone data flagged after", scoring.mean(after)
+    yield "tone data flagged after, lowest", scoring.resampled(lambda s: s.min(axis=1), after)
+    yield "tone data flagged after, highest", scoring.resampled(lambda s: s.max(axis=1), after)
+    caught = scoring.percentage(adaptive["caught"] == real_data.N_PLANTED)
+    yield "patterns with every outlier flagged (%)", caught
+
+
+def _of_the_rest(evidence: Evidence) -> Figures:
+    for m, means in evidence.example.groupby("m")["upper_mean"]:
+        yield f"upper fitted mean, m = {m}", scoring.mean(means, basis=scoring.OTHER_DATA)
+    yield "designs of 18 in which selection leads", selection_leads(evidence.clean)
+    votes = evidence.window.query("method == 'vote' and epsilon == 0.1")
+    for m, accuracy in votes.groupby("m")["accuracy"]:
+        yield f"accuracy of the vote, ε = 0.1, m = {m}", scoring.mean(accuracy)
 
 
 def figures(runner: Runner) -> scoring.Reproduction:
-    ours = dict(of_replicate_law(replicate_law.results(runner))) | dict(_of_the_rest(runner))
-    keys = ["section", "quantity"]
-    return scoring.reproduce("orujov_text", keys, lambda row, _: ours[row["quantity"]])
+    evidence = gather(runner)
+    ours = dict(
+        [*of_replicate_law(evidence.law), *_of_real_data(evidence), *_of_the_rest(evidence)]
+    )
+    return scoring.reproduce(
+        "orujov_text",
+        ["section", "quantity"],
+        lambda row, _: ours[row["quantity"]],
+        runner.same_data,
+    )

@@ -5,86 +5,103 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from numpy.random import Generator
 
 from eesp._core.jit import Floats
 from eesp._core.search import Solution
-from eesp._core.seeds import named_rng
+from eesp._core.seeds import PAPER_SEED, named_rng
 from eesp.regression.adaptive import conclude, run_stages
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
-from eesp.regression.ensemble import aligned_replicates, combine
+from eesp.regression.ensemble import aligned_replicates, ensemble
 from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import Fit, criterion, fit_partition
 from eesp.regression.replicates import Replicates
+from eesp.regression.stream import Stream
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 from eesp.studies import scoring
 from eesp.studies.datasets import recession_quarters, regression
 from eesp.studies.measures import ATTAINED, agreement
-from eesp.studies.orujov.contenders import run_contenders
-from eesp.studies.orujov.replicate_law import replicate_law
+from eesp.studies.orujov.contenders import ORDER, Outcome, run_contenders
+from eesp.studies.orujov.replicate_law import aligned_labels, ballots
+from eesp.studies.orujov.stream import AuthorStream
 from eesp.studies.runner import Cell, Record, Runner, study
 
 SUBSAMPLE_SIZES = {"Tone": (12, 20), "NO": (12, 20), "CO2": (10, 20), "GNP": (16, 20)}
-N_RUNS, N_REPLICATES, EQUAL_TIME_STARTS = 50, 200, 500
+N_RUNS, N_REPLICATES, EQUAL_TIME_STARTS = 50, 200, 200  # the last is inferred from Table 4
+N_BOUNDARY_RUNS = 5
 N_PLANTED, PLANTED_M, PLANTED_STARTS = 15, 12, 50
 
 
+_KEYS = {"Tone": "tone", "NO": "ethanol", "CO2": "co2", "GNP": "gnp-ar1"}
+_JITTER = 1e-7  # of the response's deviation: the paper's way to break ties
+
+
 @cache
-def _solved(name: str) -> tuple[Floats, Solution]:
-    data = regression(name).data
-    return data, solve_exactly(data, 2, named_rng("minimiser", name))[1]
+def _solved(name: str, seed: int) -> tuple[Floats, Solution]:
+    data, rng = regression(name).data, named_rng("jitter", _KEYS[name], seed=seed)
+    data[-1] += _JITTER * data[-1].std() * rng.normal(size=data.shape[1])
+    return data, solve_exactly(data, 2, rng)[1]
 
 
 @study(batch=10)
 def optimiser_run(replication: int, seed: int, data: str, m: int) -> Iterator[Record]:
-    units, minimiser = _solved(data)
-    rng = named_rng("real data", data, m, replication, seed=seed)
-    for method, (fit, _) in run_contenders(
-        units, 2, m, N_REPLICATES, EQUAL_TIME_STARTS, rng
-    ).items():
+    units, minimiser = _solved(data, seed)
+
+    def run(name: str, methods: tuple[str, ...]) -> dict[str, Outcome]:
+        stream = AuthorStream(name, _KEYS[data], m, replication, seed=seed)
+        return run_contenders(units, 2, m, N_REPLICATES, EQUAL_TIME_STARTS, stream, methods)
+
+    def attains(outcome: Outcome) -> bool:
+        return criterion(units, outcome.fit.labels) <= minimiser.value * (1 + ATTAINED)
+
+    first = run("E6", ORDER[:-1])
+    second = first | run("again", ("ha_time",))
+    for method, outcome in first.items():
         yield {
             "method": method,
-            "attained": criterion(units, fit.labels) <= minimiser.value * (1 + ATTAINED),
-            "agreement": agreement(fit.labels, minimiser.labels),
+            "basis": scoring.INFERRED if method == "ha_time" else scoring.REPLAYED,
+            "attained": attains(outcome),
+            "attained_again": attains(second[method]),
+            "agreement": agreement(outcome.fit.labels, minimiser.labels),
         }
 
 
-def _cells() -> list[Cell]:
+def _cells(replications: int) -> list[Cell]:
     pairs = ((name, m) for name, sizes in SUBSAMPLE_SIZES.items() for m in sizes)
-    return [Cell({"data": name, "m": m}, N_RUNS) for name, m in pairs]
+    return [Cell({"data": name, "m": m}, replications) for name, m in pairs]
 
 
 def optimiser_runs(runner: Runner) -> pd.DataFrame:
-    return runner.run(optimiser_run, _cells())
+    return runner.run(optimiser_run, _cells(N_RUNS))
 
 
-def table4(runs: pd.DataFrame) -> scoring.Reproduction:
-    attained = runs.groupby(["data", "m", "method"])["attained"]
-    return scoring.reproduce(
-        "orujov_table04",
-        ["data", "n", "m"],
-        lambda row, method: scoring.percentage(
-            attained.get_group((row["data"], int(row["m"]), method)), N_RUNS
-        ),
-    )
+def table4(runner: Runner) -> scoring.Reproduction:
+    cells = optimiser_runs(runner).groupby(["data", "m", "method"])
+
+    def estimate(row: dict[str, str], method: str) -> scoring.Estimate:
+        cell = cells.get_group((row["data"], int(row["m"]), method))
+        return scoring.of_cell(scoring.percentage, cell, "attained")
+
+    return scoring.reproduce("orujov_table04", ["data", "n", "m"], estimate, runner.same_data)
 
 
 @study(batch=5)
 def boundary_run(replication: int, seed: int, data: str, m: int) -> Iterator[Record]:
-    units, minimiser = _solved(data)
-    rng = named_rng("real boundary", data, m, replication, seed=seed)
-    law = replicate_law(Replicates(units, 2, m, rng), minimiser.labels, N_REPLICATES)
-    yield {"boundary": (law.agrees.mean(axis=0) < 0.5).mean()}
+    """From the replicates of the vote in Table 4."""
+    units, minimiser = _solved(data, seed)
+    stream = AuthorStream("E6", _KEYS[data], m, replication, seed=seed)
+    thetas = aligned_replicates(Replicates(units, 2, m, stream), N_REPLICATES)
+    target = aligned_labels(units, minimiser.labels, thetas.mean(axis=0))
+    yield {"boundary": ((ballots(units, thetas) == target).mean(axis=0) < 0.5).mean()}
 
 
 def boundary_runs(runner: Runner) -> pd.DataFrame:
-    return runner.run(boundary_run, _cells())
+    return runner.run(boundary_run, _cells(N_BOUNDARY_RUNS))
 
 
 def gnp_regimes() -> dict[str, float]:
     """The minimiser's two regimes, and the steeper one as an indicator of recessions."""
-    data, minimiser = _solved("GNP")
+    data, minimiser = _solved("GNP", PAPER_SEED)
     theta = fit_partition(data, minimiser.labels, 2).theta
     k, recession = theta[:, 1].argmax(), recession_quarters()
     steep = minimiser.labels == k
@@ -99,60 +116,76 @@ def gnp_regimes() -> dict[str, float]:
     }
 
 
-def _robust_fits(data: Floats, rng: Generator) -> dict[str, Fit]:
-    replicates = Replicates(data, 2, PLANTED_M, rng)
-    thetas = aligned_replicates(replicates, N_REPLICATES)
+def _adaptive(data: Floats, stream: Stream) -> Fit:
+    replicates = Replicates(data, 2, PLANTED_M, stream)
+    return conclude(replicates, run_stages(replicates, N_REPLICATES), 3.0)
+
+
+def _robust_fits(data: Floats, stream: Stream) -> dict[str, Fit]:
+    replicates = Replicates(data, 2, PLANTED_M, stream)
 
     def trimmed(level: float, n_cycles: int = 0) -> Fit:
-        return trimmed_alternation(data, 2, level, PLANTED_STARTS, rng, n_cycles)
+        return trimmed_alternation(data, 2, level, PLANTED_STARTS, stream, n_cycles)
 
     return {
-        "HA-50": multistart(data, 2, PLANTED_STARTS, rng),
-        "emEM": em_em(data, 2, rng),
-        "vote": combine(data, thetas, "vote", rng),
-        "median": combine(data, thetas, "median", rng),
-        "adaptive": conclude(replicates, run_stages(replicates, N_REPLICATES), 3.0),
+        "HA-50": multistart(data, 2, PLANTED_STARTS, stream),
+        "emEM": em_em(data, 2, stream.rng),
+        "vote": ensemble(replicates, N_REPLICATES, "vote"),
+        "median": ensemble(replicates, N_REPLICATES, "median"),
+        "adaptive": _adaptive(data, stream),
         "TA (.25) + reweighting": trimmed(0.25, 2),
         "TA (alpha=.05)": trimmed(0.05),
         "TA (alpha=.10)": trimmed(0.10),
         "TA (alpha=.25)": trimmed(0.25),
-        "select-trim (alpha=.10)": trimmed_selection(data, thetas, 0.10),
+        "select-trim (alpha=.10)": trimmed_selection(data, replicates.draw(N_REPLICATES), 0.10),
     }
 
 
 @study(batch=5)
 def planted_pattern(replication: int, seed: int) -> Iterator[Record]:
-    clean, minimiser = _solved("Tone")
-    rng, n = named_rng("planted outliers", replication, seed=seed), clean.shape[1]
-    planted = np.isin(np.arange(n), rng.choice(n, N_PLANTED, replace=False))
+    """The paper fits the original data once, as the first replication does.
+
+    The others show how much that one fit owes to chance.
+    """
+    clean, minimiser = _solved("Tone", seed)
+    stream, n = AuthorStream("E6c", replication, seed=seed), clean.shape[1]
+    planted = np.isin(np.arange(n), stream.rng.choice(n, N_PLANTED, replace=False))
     spoilt = clean.copy()
-    spoilt[-1, planted] += rng.choice([-1.0, 1.0], N_PLANTED) * rng.uniform(1, 2, N_PLANTED)
-    before, after = _robust_fits(clean, rng), _robust_fits(spoilt, rng)
-    for method, fit in after.items():
-        record = {
+    signs = stream.rng.choice([-1.0, 1.0], N_PLANTED)
+    spoilt[-1, planted] += signs * stream.rng.uniform(1, 2, N_PLANTED)
+    before, own = (
+        _robust_fits(clean, AuthorStream("E6clean", run, seed=seed)) for run in (0, replication)
+    )
+    flags = [
+        np.asarray(_adaptive(data, AuthorStream(name, replication, seed=seed)).flagged)
+        for data, name in ((clean, "E6clean"), (spoilt, "E6flags"))
+    ]
+    for method, fit in _robust_fits(spoilt, stream).items():
+        yield {
             "method": method,
-            "clean_vs_minimiser": agreement(before[method].labels, minimiser.labels),
+            "clean_vs_minimiser": agreement(own[method].labels, minimiser.labels),
             "contaminated_vs_own_clean": agreement(fit.labels, before[method].labels, ~planted),
+            "flagged_before": np.mean(flags[0]),
+            "flagged_after": np.mean(flags[1]),
+            "caught": np.sum(flags[1] & planted),
         }
-        if fit.flagged is not None and (earlier := before[method].flagged) is not None:
-            record["flagged_before"] = earlier.mean()
-            record["flagged_after"] = fit.flagged.mean()
-            record["caught_all"] = fit.flagged[planted].all()
-        yield record
 
 
 def planted_patterns(runner: Runner) -> pd.DataFrame:
     return runner.run(planted_pattern, [Cell({}, N_RUNS)])
 
 
-def table5(patterns: pd.DataFrame) -> scoring.Reproduction:
-    def estimate(row: pd.Series, column: str) -> scoring.Estimate:
+def first_run(values: pd.Series) -> scoring.Estimate:
+    return scoring.Estimate(values.iloc[0], values.std())
+
+
+def table5(runner: Runner) -> scoring.Reproduction:
+    patterns = planted_patterns(runner)
+
+    def estimate(row: dict[str, str], column: str) -> scoring.Estimate:
         runs = patterns[patterns["method"] == row["method"]]
         if column == "runs_below_0.95_pct":
-            return scoring.percentage(runs["contaminated_vs_own_clean"] < 0.95, N_RUNS)
-        ours = scoring.mean(runs[column])
-        # The paper fits the clean data once, so its first column is a single draw.
-        single = column == "clean_vs_minimiser"
-        return ours._replace(their_error=runs[column].std()) if single else ours
+            return scoring.percentage(runs["contaminated_vs_own_clean"] < 0.95)
+        return (first_run if column == "clean_vs_minimiser" else scoring.mean)(runs[column])
 
-    return scoring.reproduce("orujov_table05", ["method"], estimate)
+    return scoring.reproduce("orujov_table05", ["method"], estimate, runner.same_data)
