@@ -2,7 +2,7 @@ title: "eesp: two papers on exact clustering, re-executed"
 author: ""
 copyright: ""
 only_build_toc_files: true
-exclude_patterns: [_build, executed, html]
+exclude_patterns: [_build, executed, downloads, html]
 bibtex_bibfiles: [references.bib]
 
 # `eesp book` executes the chapters with papermill before it stages them.
@@ -31,6 +31,9 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     bibtex_reference_style: author_year
+    copybutton_prompt_text: '>>> |\.\.\. |\$ '
+    copybutton_prompt_is_regexp: true
+    copybutton_line_continuation_character: "\\"
     html_show_copyright: false
     html_copy_source: false
     myst_heading_anchors: 3

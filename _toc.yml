@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: guide/own_data
       - file: papers
+      - file: notation
       - file: scorecard
   - caption: Clusterwise regression (Orujov)
     chapters:

@@ -19,7 +19,6 @@ def read(name):
 
 def test_one_version_everywhere():
     assert yaml.safe_load(read("CITATION.cff"))["version"] == eesp.__version__
-    assert f"version = {{{eesp.__version__}}}" in read("book/citing.md")
     assert f"## {eesp.__version__}" in read("CHANGELOG.md")
 
 

@@ -3,8 +3,6 @@
 import hashlib
 import json
 import platform
-import shutil
-import subprocess
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -14,7 +12,7 @@ from typing import Any
 
 from eesp import __version__
 from eesp._core.resources import SOURCES, replacing
-from eesp.book import contents, verification
+from eesp.book import contents, origin, verification
 from eesp.book.building import PRODUCTS
 from eesp.book.execution import source_digest
 
@@ -28,19 +26,12 @@ _SOURCE_ENTRIES = (
 )
 
 
-def _git(*arguments: str) -> str | None:
-    if not (SOURCES / ".git").exists() or not shutil.which("git"):
-        return None
-    done = subprocess.run(["git", "-C", SOURCES, *arguments], capture_output=True, encoding="utf-8")
-    return None if done.returncode else done.stdout
-
-
 def _files_in(path: Path) -> Iterator[Path]:
     return (file for file in (path, *sorted(path.rglob("*"))) if file.is_file())
 
 
 def _source_files() -> dict[str, Path]:
-    if tracked := _git("ls-files", "-z"):
+    if tracked := origin.git("ls-files", "-z"):
         return {name: SOURCES / name for name in tracked.split("\0") if (SOURCES / name).is_file()}
     code = (
         file
@@ -61,13 +52,13 @@ def _describe(notebooks: Mapping[str, Any], sources: Path) -> dict[str, Any]:
             raise ValueError(f"Chapter {name} has not been built from this source. Run eesp book.")
     parameters = ("profile", "seed", "n_datasets")
     timed = (table for table in verification.tables_of(notebooks).values() if table.timings)
-    commit = _git("rev-parse", "HEAD")
+    commit = origin.commit()
     return {
         "format_version": FORMAT_VERSION,
         "version": __version__,
-        "commit": commit and commit.strip(),
+        "commit": commit,
         "uncommitted_changes": commit
-        and bool(_git("status", "--porcelain", "--untracked-files=no")),
+        and bool(origin.git("status", "--porcelain", "--untracked-files=no")),
         "chapters": {
             name: {key: book.metadata["eesp"][key] for key in parameters}
             for name, book in notebooks.items()

@@ -4,10 +4,13 @@ A chapter writes no file. Each exhibit travels in the notebook's outputs, under 
 """
 
 import base64
+import inspect
 import io
+import itertools
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +24,7 @@ from myst_nb import glue
 from eesp._core.jit import cache_folder
 from eesp._core.seeds import PAPER_SEED, named_rng
 from eesp._core.style import STYLE
-from eesp.book.exhibits import EXHIBIT, SECONDS, number_of
+from eesp.book.exhibits import EXHIBIT, PAGE, SECONDS, number_of
 from eesp.studies import scoring
 from eesp.studies.runner import Runner
 
@@ -34,6 +37,13 @@ def _markdown(frame: pd.DataFrame) -> str:
     numeric = [frame[column].str.match(r"[-−*]*\d|$").all() for column in frame]
     sides = ["right" if flag else "left" for flag in numeric]
     return frame.to_markdown(index=False, disable_numparse=True, colalign=sides)
+
+
+def _png(figure: Figure, **options: Any) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", metadata={"Software": None}, **options)
+    plt.close(figure)
+    return base64.b64encode(image.getvalue()).decode()
 
 
 def _titled(name: str, caption: str) -> str:
@@ -68,14 +78,45 @@ class Chapter:
             glue(name, np.asarray(value).item(), display=False)
 
     def figure(self, figure: Figure, name: str, caption: str, alt: str) -> None:
-        image = io.BytesIO()
-        figure.savefig(image, format="png", bbox_inches="tight", metadata={"Software": None})
-        plt.close(figure)
         caption = _titled(name, caption)
         exhibit = {"name": name, "caption": caption, "alt": " ".join(alt.split())}
-        png = base64.b64encode(image.getvalue()).decode()
-        display({"image/png": png, EXHIBIT: exhibit}, raw=True)
+        display({"image/png": _png(figure, bbox_inches="tight"), EXHIBIT: exhibit}, raw=True)
         display({"text/markdown": caption, EXHIBIT: {}}, raw=True)
+
+    def explorer(
+        self,
+        draw: Callable[..., tuple[Figure, str]],
+        controls: Mapping[str, Sequence[Any]],
+        start: Sequence[Any],
+        name: str,
+        caption: str,
+        alt: str,
+    ) -> None:
+        """A figure with a slider for each control. Paper and Jupyter get its ``start`` alone.
+
+        ``draw`` takes a value of each control, and gives a figure and a sentence about it.
+        """
+        self.figure(draw(*start)[0], name, caption, alt)
+        drawn = (draw(*values) for values in itertools.product(*controls.values()))
+        settings = {
+            "figure": name.replace("_", "-"),
+            "controls": [(label, [*map(str, values)]) for label, values in controls.items()],
+            "start": [
+                [*values].index(at) for values, at in zip(controls.values(), start, strict=True)
+            ],
+            "frames": [(_png(figure, dpi=110), sentence) for figure, sentence in drawn],
+        }
+        data = json.dumps(settings).replace("<", "\\u003c")
+        script = f'<script type="application/json" class="frames">{data}</script>'
+        display({PAGE: {"myst": f"```{{raw}} html\n{script}\n```"}}, raw=True)
+
+    def source(self, *functions: Any, title: str = "The code of this experiment") -> None:
+        """Show code from the package, folded."""
+        code = "\n\n".join(inspect.getsource(getattr(f, "py_func", f)) for f in functions)
+        block = f"```python\n{code}```"
+        folded = f"<details><summary>{title}</summary>\n\n{block}\n\n</details>"
+        myst = f":::{{admonition}} {title}\n:class: dropdown source\n{block}\n:::"
+        display({"text/markdown": folded, PAGE: {"myst": myst}}, raw=True)
 
     def table(
         self,
@@ -105,8 +146,13 @@ class Chapter:
 
         text = table.layout(map(shown, table.cells.itertuples()))
         timings = np.argwhere(table.layout(table.cells["verdict"]) == scoring.TIMING).tolist()
-        text = text.rename(columns=dict(headers))
-        self._show_table(table.name, caption.strip() + _LEGEND, text, table.values, timings)
+        text, names = text.rename(columns=dict(headers)), [headers.get(k, k) for k in table.keys]
+        # One column of labels, which stays in view while the rest scroll.
+        labels = text[names].agg(lambda row: "; ".join(filter(None, row)), axis=1)
+        text = pd.concat([labels.rename("; ".join(names)), text.drop(columns=names)], axis=1)
+        shown_csv = _csv(text.replace({r"\*": "", "\u00a0": " "}, regex=True))
+        caption = caption.strip() + _LEGEND
+        self._show_table(table.name, caption, text, table.values, timings, shown=shown_csv)
 
     def data(self, frame: pd.DataFrame, name: str, timings: list[list[Any]]) -> None:
         """A table too long to print, offered as a download only."""
@@ -114,11 +160,20 @@ class Chapter:
         display({EXHIBIT: exhibit}, raw=True)
 
     def _show_table(
-        self, name: str, caption: str, text: pd.DataFrame, values: pd.DataFrame, timings: list[Any]
+        self,
+        name: str,
+        caption: str,
+        text: pd.DataFrame,
+        values: pd.DataFrame,
+        timings: list[Any],
+        **more: str,
     ) -> None:
         caption, body = _titled(name, caption), _markdown(text)
         exhibit = {"name": name, "caption": caption, "body": body, "csv": _csv(values)}
-        bundle = {"text/markdown": f"{caption}\n\n{body}", EXHIBIT: exhibit | {"timings": timings}}
+        bundle = {
+            "text/markdown": f"{caption}\n\n{body}",
+            EXHIBIT: exhibit | {"timings": timings, **more},
+        }
         display(bundle, raw=True)
 
 

@@ -1,8 +1,11 @@
 """Which chapters there are."""
 
 import difflib
+import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import yaml
@@ -26,6 +29,19 @@ def chapters(sources: Path = SOURCES) -> list[str]:
     """The pages of the table of contents that are notebooks, in order."""
     pages = _pages(yaml.safe_load((sources / "_toc.yml").read_text("utf-8")))
     return [page for page in pages if source_of(page, sources).is_file()]
+
+
+@cache
+def taught(chapter: str) -> SimpleNamespace:
+    """The plain code that a chapter teaches: its cells that are tagged ``twin``.
+
+    Later chapters build on it, and the tests hold the package's kernels to it.
+    """
+    source, names = source_of(chapter), {"__name__": chapter}
+    for cell in re.split(r"^(?=# %%)", source.read_text("utf-8"), flags=re.M):
+        if '"twin"' in cell.partition("\n")[0]:
+            exec(compile(cell, f"<{chapter}>", "exec"), names)
+    return SimpleNamespace(**names)
 
 
 def find(wanted: str, known: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 EXHIBIT = "application/vnd.eesp.exhibit+json"
+PAGE = "application/vnd.eesp.page+json"  # MyST that only the page shows
 SECONDS = "application/vnd.eesp.seconds+json"
 
 
@@ -19,6 +20,7 @@ class Exhibit(NamedTuple):
     """A table or figure.
 
     ``timings`` lists the [row, column] of each cell that holds a time; ``None`` stands for all.
+    ``shown`` is the CSV of a table whose page shows more than our values.
     """
 
     name: str
@@ -27,12 +29,17 @@ class Exhibit(NamedTuple):
     alt: str = ""
     body: str = ""
     timings: Any = ()
+    shown: str = ""
 
     @property
     def path(self) -> str:
         if self.alt:
             return f"figures/{self.name}.png"
         return "scorecard.csv" if self.name == "scorecard" else f"tables/{self.name}.csv"
+
+    @property
+    def shown_path(self) -> str:
+        return f"downloads/{self.name}_as_shown.csv"
 
     @property
     def anchor(self) -> str:

@@ -8,14 +8,15 @@ from typing import Any
 from nbformat.v4 import new_markdown_cell
 
 from eesp._core.seeds import PAPER_SEED
-from eesp.book import exhibits
-from eesp.book.exhibits import EXHIBIT, SECONDS, Exhibit
+from eesp.book import exhibits, origin
+from eesp.book.exhibits import EXHIBIT, PAGE, SECONDS, Exhibit
 
 PAPERS = {"orujov": "Orujov", "scaffold": "Raykov and Little"}
+_RESULT = re.compile(r"^:{3,}\{admonition\} (.+)\n:class: result\n", re.M)
 
 
 def _download(name: str) -> str:
-    return f"{{download}}`notebook </executed/{name}.ipynb>`"
+    return f"{{download}}`notebook </downloads/{name}.ipynb>`"
 
 
 def _header(name: str, notebook: Any) -> str:
@@ -35,24 +36,47 @@ def _header(name: str, notebook: Any) -> str:
     facts.append(f"ran in {run['seconds']:.0f} s")
     if (seconds := exhibits.study_seconds(notebook)) >= 1:
         facts[-1] += f" (its studies take {seconds:.0f} s of one core when not cached)"
-    facts += [f"re-run with `{command}`", _download(name)]
+    facts += [f"re-run with `{command}`", _download(name), *origin.links(name)]
     return f":::{{container}} chapter-run\n{' · '.join(facts)}\n:::"
 
 
+def _found_by(*queries: str | None) -> str:
+    """Makes what follows the first hit of a search for any of these."""
+    return "".join(f"```{{index}} ! {query}\n```\n" for query in queries if query)
+
+
 def _directive(exhibit: Exhibit) -> str:
-    if exhibit.alt:
-        options = f':name: {exhibit.anchor}\n:alt: "{exhibit.alt}"'
-        return f":::{{figure}} /{exhibit.path}\n{options}\n\n{exhibit.caption}\n:::"
+    entry = _found_by(exhibits.number_of(exhibit.name))
+    if exhibit.alt:  # with a width, the image links to itself at full size
+        options = f':name: {exhibit.anchor}\n:width: 100%\n:alt: "{exhibit.alt}"'
+        return f"{entry}:::{{figure}} /{exhibit.path}\n{options}\n\n{exhibit.caption}\n:::"
     link = f"{{download}}`CSV </{exhibit.path}>`"
     if not exhibit.body:
         return f"Download `{exhibit.path}`: {link}"
+    if exhibit.shown:
+        link = f"{{download}}`CSV as shown </{exhibit.shown_path}>` · "
+        link += f"{{download}}`our values alone </{exhibit.path}>`"
     return (
-        f"::::{{container}} exhibit\n:name: {exhibit.anchor}\n\n"
+        f"{entry}::::{{container}} exhibit\n:name: {exhibit.anchor}\n\n"
         f"{exhibit.caption} {link}\n\n{exhibit.body}\n::::"
     )
 
 
+def _label(title: str) -> str:
+    """ "Theorem 4.4" of "Theorem 4.4 (what the vote recovers)"."""
+    return title.partition(" (")[0]
+
+
+def _result_anchor(chapter: str, title: str) -> str:
+    return re.sub(r"\W+", "-", f"{chapter.partition('/')[0]} {_label(title)}".lower())
+
+
 def as_page(name: str, notebook: Any) -> Any:
+    def findable(result: re.Match[str]) -> str:
+        number = re.search(r"\d+\.\d+", _label(result[1]))
+        entry = _found_by(_label(result[1]), number and number[0])
+        return f"{entry}{result[0]}:name: {_result_anchor(name, result[1])}\n"
+
     page = copy.deepcopy(notebook)
     title, _, opening = page.cells[0].source.partition("\n")
     page.cells[0].source = f"{title}\n\n{_header(name, notebook)}\n{opening}"
@@ -60,12 +84,43 @@ def as_page(name: str, notebook: Any) -> Any:
     for cell in page.cells:
         if "parameters" in cell.metadata.get("tags", ()):
             continue
-        cells += [cell, *(new_markdown_cell(_directive(item)) for item in exhibits.in_cell(cell))]
-        if cell.cell_type == "code":
-            kept = (out for out in cell.outputs if not {EXHIBIT, SECONDS} & {*out.get("data", ())})
-            cell.outputs = list(kept)
+        cells.append(cell)
+        if cell.cell_type != "code":
+            cell.source = _RESULT.sub(findable, cell.source)
+            continue
+        if "solution" in cell.metadata.get("tags", ()):
+            prompts = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide it"}
+            cell.metadata = {"tags": ["hide-cell"], "mystnb": prompts}
+        outputs, cell.outputs = cell.outputs, []
+        for output in outputs:
+            data = output.get("data", {})
+            texts = [*map(_directive, exhibits.in_cell({"outputs": [output]}))]
+            cells += map(new_markdown_cell, [data[PAGE]["myst"]] if PAGE in data else texts)
+            if not {EXHIBIT, PAGE, SECONDS} & {*data}:
+                cell.outputs.append(output)
     page.cells = cells
     return page
+
+
+def index_of_results(notebooks: Mapping[str, Any]) -> str:
+    rows = [
+        f"| {{ref}}`{title} <{_result_anchor(name, title)}>` | {{doc}}`/{name}` |"
+        for name, notebook in notebooks.items()
+        for cell in notebook.cells
+        for title in _RESULT.findall(cell.source)
+    ]
+    return "\n".join(["| Result | Page |", "|---|---|", *rows])
+
+
+def what_was_run(notebooks: Mapping[str, Any]) -> str:
+    """Stands for the front page's findings when the chapters behind them are not all there."""
+    runs = {name: notebook.metadata.get("eesp") for name, notebook in notebooks.items()}
+    lines = [
+        f"- {{doc}}`/{name}`, at the `{run['profile']}` profile with seed {run['seed']}"
+        for name, run in runs.items()
+        if run
+    ]
+    return "\n".join(["**This is a partial build.** It executed only:", "", *lines])
 
 
 def index_of_papers(notebooks: Mapping[str, Any]) -> str:

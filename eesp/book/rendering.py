@@ -12,7 +12,8 @@ import nbformat
 import yaml
 
 from eesp import __version__
-from eesp.book import exhibits, pages
+from eesp._core.resources import DATA
+from eesp.book import downloads, exhibits, origin, pages
 
 _TEX_PACKAGES = "texlive-xetex latexmk fonts-freefont-otf texlive-fonts-recommended tex-gyre"
 _QUICK = "Quick profile: these numbers come from small samples, not from the papers' sizes."
@@ -27,11 +28,22 @@ def stage(notebooks: Mapping[str, Any], sources: Path, tree: Path) -> None:
     """Fill ``tree`` with the pages, the tables, the figures and the executed notebooks."""
     for file in (sources / "book").rglob("*.*"):  # contents only: the install may be read-only
         _write(tree / file.relative_to(sources / "book"), file.read_bytes())
+    references, install = downloads.authors(tree / "references.bib"), origin.how_to_install()
     for name, notebook in notebooks.items():
+        download = downloads.for_jupyter(notebook, references, install)
+        _write(tree / "downloads" / f"{name}.ipynb", nbformat.writes(download).encode())
         _write(tree / "executed" / f"{name}.ipynb", nbformat.writes(notebook).encode())
         _write(tree / f"{name}.ipynb", nbformat.writes(pages.as_page(name, notebook)).encode())
         for exhibit in exhibits.in_notebook(notebook):
             _write(tree / exhibit.path, exhibit.content)
+            if exhibit.shown:
+                _write(tree / exhibit.shown_path, exhibit.shown.encode())
+    for file in DATA.glob("*.csv"):  # for pages to offer
+        _write(tree / "downloads" / file.name, file.read_bytes())
+    if not all("eesp" in notebook.metadata for notebook in notebooks.values()):
+        _write(tree / "findings.inc", pages.what_was_run(notebooks).encode())
+    _write(tree / "software.bib", origin.bibtex().encode())
+    _write(tree / "results.inc", pages.index_of_results(notebooks).encode())
     _write(tree / "papers.inc", pages.index_of_papers(notebooks).encode())
     _write(tree / "_toc.yml", (sources / "_toc.yml").read_bytes())
     config = yaml.safe_load((sources / "_config.yml").read_text("utf-8"))
@@ -76,7 +88,7 @@ def require_tex() -> None:
 
 def render_pdf(tree: Path, strict: bool) -> None:
     for page in tree.rglob("*.ipynb"):  # paper cannot fold code away
-        if page.relative_to(tree).parts[0] not in ("executed", "html", "_build"):
+        if page.relative_to(tree).parts[0] not in ("executed", "downloads", "html", "_build"):
             page.write_bytes(page.read_bytes().replace(b'"hide-input"', b'"remove-input"'))
     folder = _jupyter_book(tree, "latex", strict)
     command = ["latexmk", "-pdfxe", "-interaction=nonstopmode", "-halt-on-error", "eesp.tex"]

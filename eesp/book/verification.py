@@ -65,10 +65,14 @@ def differences(
                 yield f"{name}: {len(cells)} cell(s) differ ({'; '.join(cells[:_EXAMPLES])})"
 
 
+def has_default_parameters(notebook: Any) -> bool:
+    run = notebook.metadata["eesp"]
+    return (run["profile"], run["seed"], run["n_datasets"]) == ("paper", PAPER_SEED, None)
+
+
 def require_default_parameters(notebooks: Mapping[str, Any]) -> None:
     for name, notebook in notebooks.items():
-        run = notebook.metadata["eesp"]
-        if (run["profile"], run["seed"], run["n_datasets"]) != ("paper", PAPER_SEED, None):
+        if not has_default_parameters(notebook):
             raise ValueError(
                 f"Chapter {name} was not run at the paper profile with its default parameters, "
                 "as the reference tables were. Run eesp book first."

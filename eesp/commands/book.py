@@ -103,10 +103,12 @@ def verify(archive: Path | None, out: Path, compare: bool, update: bool) -> None
 def archive(out: Path, file: Path | None) -> None:
     """Pack the source and the last build into one zip file, fit for Zenodo."""
     _require_book_tools()
-    from eesp.book import archiving
+    from eesp.book import archiving, verification
 
-    file = file or out / f"eesp-{__version__}.zip"
+    notebooks = _built(out)
+    is_release = all(map(verification.has_default_parameters, notebooks.values()))
+    file = file or out / f"eesp-{__version__}{'' if is_release else '-other-parameters'}.zip"
     if file.suffix != ".zip":
         raise ValueError(f"{file} must end in .zip.")
-    archiving.write(out, _built(out), file)
+    archiving.write(out, notebooks, file)
     click.echo(f"Wrote {file}")

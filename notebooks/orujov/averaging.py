@@ -40,7 +40,7 @@ book = Chapter(profile, seed, n_datasets)
 # %% [markdown]
 r"""
 :::{admonition} Proposition 4.20 (variance of the average)
-:class: note
+:class: result
 If aligned coefficients have variance $\sigma_\theta^2$ and correlation $\varrho$, their average has
 variance $\sigma_\theta^2\{\varrho + (1-\varrho)/B\}$. The correlation is the share of the variance
 that comes from the data, and has nothing to do with overlap.
@@ -49,7 +49,7 @@ that comes from the data, and has nothing to do with overlap.
 :::
 
 :::{admonition} Theorem 4.21 (limit of the average)
-:class: note
+:class: result
 If a replicate has a finite mean, the average converges to that mean given the data. On average it
 is no further from $\theta^\star$ than one replicate is.
 
@@ -91,7 +91,7 @@ The two formulas give {glue:text}`population:.3f` and {glue:text}`two_points:.3f
 $m = 8$ the bias has all but gone.
 
 :::{admonition} Proposition 4.23 (misalignment)
-:class: note
+:class: result
 Let a share $\alpha$ of the replicates be misaligned. The average moves by up to $\alpha$ times the
 diameter of the parameter space, whatever $B$. The vote keeps $Q_i \ge (1-\alpha)\bar q$, where
 $\bar q$ is the accuracy of an aligned replicate, and so stays right while $\alpha < \bar q - 1/2$.

@@ -50,7 +50,7 @@ Write $g(u;\vartheta) = (y - x^\top\vartheta)^2$ for the loss of a unit $u = (x,
 *quantizer risk* on a set $S$ is $R_S(\theta) = |S|^{-1}\sum_{i \in S}\min_k g(u_i;\theta_k)$.
 
 :::{admonition} Proposition 2.1 (an exact solve is an empirical quantizer)
-:class: note
+:class: result
 A pair $(z, \theta)$ minimises the criterion on $S$ if and only if $\theta$ minimises $R_S$ and,
 up to ties, $z_i = h_\theta(u_i)$ for each $i \in S$.
 

@@ -33,6 +33,18 @@ from eesp.studies.measures import agreement
 
 book = Chapter(profile, seed, n_datasets)
 
+# %% tags=["twin"]
+import numpy as np
+
+rng = np.random.default_rng(0)
+x = rng.uniform(-3, 3, 40)
+truth = np.arange(40) % 2
+y = np.where(truth, 1.5, -1.5) * x + rng.normal(size=40)
+design = np.column_stack([np.ones(40), x])
+
+outliers = np.arange(40) % 7 == 3
+spoilt = y + outliers * rng.choice([-1, 1], 40) * rng.uniform(15, 30, 40)
+
 # %% [markdown]
 r"""
 ## The problem

@@ -38,7 +38,7 @@ correctly (**Assumption 4.8**). For one unit, the replicate accuracy $Q$ is a ra
 mean $p$.
 
 :::{admonition} Lemma 4.9 (exact correlation)
-:class: note
+:class: result
 Two replicates' successes have correlation $\rho = \operatorname{Var}(Q)/\{p(1-p)\}$, and the share
 of $B$ that succeed has variance $v_B = p(1-p)\{\rho + (1-\rho)/B\}$.
 
@@ -47,7 +47,7 @@ $\mathbb{E}Q^2 - p^2$.
 :::
 
 :::{admonition} Proposition 4.10 (an Efron–Stein bound)
-:class: note
+:class: result
 If every subsample is admissible and no unit is drawn with probability above $\bar\varsigma$, then
 $\operatorname{Var}(Q) \le (n-1)\bar\varsigma^2\bar\beta/2$. Here $\bar\beta \le 1$ is the mean
 chance that replacing one sampled unit changes the replicate's verdict.
@@ -59,7 +59,7 @@ $\bar\varsigma\beta_j$. Add the squares over $j$.
 With $\bar\varsigma = m/n$ the bound is about $m^2\bar\beta/(2n)$: small subsamples decorrelate.
 
 :::{admonition} Theorem 4.11 (finite B)
-:class: note
+:class: result
 If $p > 1/2$, the vote errs with probability at most either of
 
 $$
@@ -96,7 +96,7 @@ At $p = 0.9$, $\rho = 0.001$ and $B = 100$ they are {glue:text}`first:.4f` and {
 gives 0.0026 and 0.0061.
 
 :::{admonition} Theorem 4.12 (limit and floor)
-:class: note
+:class: result
 As $B$ grows, the error tends to the *floor*: the chance of a data set whose plurality label is
 wrong. The two differ by at most $(K-1)\,\mathbb{E}e^{-B\gamma_i^2/2}$, and for $p > 1/2$ the floor
 is at most $\bar F = \rho p(1-p)/\{\rho p(1-p) + (p-1/2)^2\}$.
@@ -138,7 +138,7 @@ book.figure(
 # %% [markdown]
 r"""
 :::{admonition} Proposition 4.13 (two moments say no more)
-:class: note
+:class: result
 For $K = 2$ and $\rho \le (p - 1/2)/p$, some law of $Q$ with these moments has a floor as close to
 $\bar F$ as we like. *Why.* Put one atom just below $1/2$, and the other where the moments require.
 :::

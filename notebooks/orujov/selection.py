@@ -35,7 +35,7 @@ r"""
 Let $p$ be the chance that one replicate extends to exactly $\hat z$, which we take to be unique.
 
 :::{admonition} Proposition 4.7 (selection against the vote)
-:class: note
+:class: result
 1. Selection misses $\hat z$ with probability $(1 - p)^B$.
 2. If alignment labels an exact replicate as $\hat z$ is labelled, $p \le \min_i Q_i$. There are
    laws under which selection finds $\hat z$ and the vote does not.

@@ -39,7 +39,7 @@ The two means are $\Delta$ apart, the noise is sub-Gaussian with scale $\sigma$ 
 and the smaller group has share $\pi$.
 
 :::{admonition} Assumption 4.14 (partial recovery)
-:class: note
+:class: result
 Once $\Delta^2/\sigma^2 \ge C_1/\pi$, exact two-means mislabels at most a share
 $e^{-c_1\Delta^2/\sigma^2}$ of its own $m$ units, except with probability
 $C_2/m^2 + 2e^{-m\pi/8}$.
@@ -49,7 +49,7 @@ $C_2/m^2 + 2e^{-m\pi/8}$.
 of $k$-means, and it is their proof, not their statement, that carries over.
 
 :::{admonition} Lemma 4.16 (population mislabelling)
-:class: note
+:class: result
 Above that threshold, the population quantizer also mislabels at most
 $e^{-c_1\Delta^2/\sigma^2}$. It differs from the midpoint rule on at most that share plus
 $e^{-\Delta^2/(8\sigma^2)}$.
@@ -76,7 +76,7 @@ book.table(
 # %% [markdown]
 r"""
 :::{admonition} Theorem 4.17 (subsample size)
-:class: note
+:class: result
 There are thresholds $\Delta_0 \asymp \pi^{-1/2}$ and $m^* \asymp 1/\pi$ such that, if
 $\Delta/\sigma \ge \Delta_0$ and $m \ge m^*$, a replicate agrees with $z^\star$ at a new unit more
 often than not. The size $m^*$ involves neither $\Delta$, $\sigma$ nor $n$.

@@ -37,7 +37,7 @@ book = Chapter(profile, seed, n_datasets)
 # %% [markdown]
 r"""
 :::{admonition} Definition 3.1 (three partitions)
-:class: note
+:class: result
 - The *criterion minimiser* $\hat z$ minimises $F$ on the data in hand.
 - The *quantizer partition* $z^\star$ assigns units by $\theta^\star$, the minimiser of the
   population risk $\mathbb{E}\min_k g(U;\theta_k)$.
@@ -48,7 +48,7 @@ r"""
 As $n$ grows, $\hat z$ approaches $z^\star$ {cite:p}`pollard1981`.
 
 :::{admonition} Proposition 3.2 (irreducible risk)
-:class: note
+:class: result
 Any partition computed from the data mislabels each unit with probability at least $R^B$.
 
 *Why.* The units are independent, so the others say nothing about $z^0_i$ that $u_i$ does not.
@@ -56,7 +56,7 @@ Given $u_i$, no guess beats the most probable label.
 :::
 
 :::{admonition} Lemma 3.3 (the symmetric location model)
-:class: note
+:class: result
 For two equally likely normal groups with one variance, $z^\star = z^B$, provided that the best
 quantizer is unique. Yet its centres lie strictly outside the true means.
 
@@ -88,7 +88,7 @@ can be right while its parameters are biased.
 ## Computing the minimiser
 
 :::{admonition} Proposition 3.4 (two lines)
-:class: note
+:class: result
 For $K = 2$ and one covariate $t$, every minimiser has, up to ties, the form
 $\hat z_i = 1 \iff (t_i - s)(y_i - a - bt_i) < 0$. With no three points collinear, it is enough to
 try the lines $a + bt$ through two data points and the $n + 1$ gaps for $s$, in $O(n^3)$ time.

@@ -46,7 +46,7 @@ given the data, and the draws have one law (**Assumption 4.1**). A replicate see
 through its own subsample and the reference (**Assumption 4.2**).
 
 :::{admonition} Lemma 4.3 (overlap does not create dependence)
-:class: note
+:class: result
 Given the data and the pilot, the replicates are independent and identically distributed, however
 much their subsamples overlap. The votes at a unit are multinomial.
 
@@ -78,7 +78,7 @@ binomial does. Here the ratio of the two variances is {glue:text}`ratio:.2f`, an
 {glue:text}`boundary` of the 200 units.
 
 :::{admonition} Theorem 4.4 (what the vote recovers)
-:class: note
+:class: result
 Given the data and the pilot:
 
 1. where $Q_i > 1/2$, the vote misses $\hat z_i$ with probability at most $e^{-2B(Q_i - 1/2)^2}$;
@@ -119,7 +119,7 @@ book.figure(
 # %% [markdown]
 r"""
 :::{admonition} Corollary 4.5 (ensemble size)
-:class: note
+:class: result
 With $B \ge \log(|\mathfrak{M}_\gamma|/\eta)/(2\gamma^2)$, the vote is right on the whole margin set
 with probability at least $1 - \eta$. *Why.* Set the second bound equal to $\eta$.
 :::

@@ -43,7 +43,7 @@ With a share $\varepsilon$ of outliers, a subsample is clean with probability
 $\pi_c \approx (1-\varepsilon)^m$. Let $Q^c_i$ be the accuracy of a clean replicate at unit $i$.
 
 :::{admonition} Proposition 4.24 (contamination)
-:class: note
+:class: result
 Whatever the outliers' values:
 
 1. $Q_i \ge \pi_c Q^c_i$, so the vote is right wherever $\pi_c Q^c_i \ge 1/2 + \gamma$, except with

@@ -41,7 +41,7 @@ coverage removes it.
 ## The first graph that covers
 
 :::{admonition} The bottleneck threshold (section 4.1 and appendix B.1)
-:class: note
+:class: result
 In a nested family, give each edge the level at which it enters. A block becomes connected at the highest level in
 its lowest spanning tree, and a partition at the highest level of its blocks. The first covering graph is at the
 least such level among the optima.
@@ -77,7 +77,7 @@ r"""
 ## Conditions that can be checked
 
 :::{admonition} Deterministic coverage (appendix B.2)
-:class: note
+:class: result
 Let $r_A$ be the longest edge in the minimum spanning tree of a block $A$ of an optimum, and $r$ the largest $r_A$.
 
 1. If each $r_A$ is below the distance from $A$ to the other points, every MST covers.
@@ -124,7 +124,7 @@ The conditions are never wrong, and they are far from necessary.
 ## Logarithmically many neighbours
 
 :::{admonition} Nearest-neighbour coverage (section 4.2 and appendix C)
-:class: note
+:class: result
 Fix $K$ and the dimension. Let the density be bounded above, and away from zero, on a ball, and vanish outside it.
 Then for some constant $c$, the $q$-NN graph with $q = c\log n$ covers with probability tending to one. It keeps a
 share $O(\log n/n)$ of all edges.

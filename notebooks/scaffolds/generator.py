@@ -34,7 +34,7 @@ book = Chapter(profile, seed, n_datasets)
 # %% [markdown]
 r"""
 :::{admonition} Feasible first blocks (appendix F.2)
-:class: note
+:class: result
 A connected block leaves room for $k - 1$ more exactly when the rest has at most $k - 1$ components and at least $k - 1$ points.
 :::
 

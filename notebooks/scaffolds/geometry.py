@@ -53,7 +53,7 @@ assert np.isclose(sse(X, 0 * labels), sse(X, labels) + ward)
 # %% [markdown]
 r"""
 :::{admonition} On a line (appendix H.1)
-:class: note
+:class: result
 Convex cells are intervals, so the sorted path covers for every $K$. Its remaining sets are tails of the order, which gives $O(nK)$ states.
 :::
 """
@@ -66,7 +66,7 @@ assert np.isclose(on_path.inertia_, ExactKMeans(4).fit(x).inertia_)
 # %% [markdown]
 r"""
 :::{admonition} Theorem 3 (two clusters in the plane)
-:class: note
+:class: result
 For points in general position, the Delaunay graph covers at $K = 2$.
 
 *Why.* The two cells are half-planes. Join two points of a half-plane by a segment. Every edge of the triangulation that it crosses has an end in

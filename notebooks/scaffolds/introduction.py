@@ -44,6 +44,13 @@ from eesp.studies.raykov import baselines
 
 book = Chapter(profile, seed, n_datasets)
 
+# %% tags=["twin"]
+
+points = np.array(
+    [[3, 14], [5, 15], [10, 7], [14, 6], [15, 0], [20, 9], [23, 10], [23, 0]],
+    dtype=float,
+)
+
 # %% [markdown]
 r"""
 Here is a classic data set of 75 points. We ask for five clusters: from 100 random starts of Lloyd's

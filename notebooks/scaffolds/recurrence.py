@@ -39,7 +39,7 @@ r"""
 Let $V(S, k)$ be the least SSE of a split of $S$ into $k$ connected blocks.
 
 :::{admonition} Theorem 1 (the recurrence)
-:class: note
+:class: result
 With $V(\emptyset, 0) = 0$, and $V$ infinite where no split exists,
 
 $$
@@ -111,7 +111,7 @@ the complete graph there are about $2^n$ such sets and $3^n$ steps.
 Taking a block out of a sparse graph often disconnects what is left, as in the panels where point 3 is stranded.
 
 :::{admonition} Proposition 1 (factorisation)
-:class: note
+:class: result
 If $S$ has components $C_1, \dots, C_c$, then $V(S, k) = \min \sum_j V(C_j, k_j)$ over
 $k_1 + \dots + k_c = k$. A split exists exactly when $c \le k \le |S|$.
 

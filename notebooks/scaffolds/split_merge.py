@@ -64,7 +64,7 @@ by $e^{\kappa}$ for each of the point's neighbours already there. We use $\kappa
 [the experiment](posterior) compares two.
 
 :::{admonition} Proposition 3 (the posterior is preserved)
-:class: note
+:class: result
 Accept a split with probability $\min\{1,\ \pi(\text{split})/(\pi(\text{merged})\,g)\}$, where $g$ is the probability of the
 deal, and a merge with the reciprocal ratio. The move is then reversible for the posterior $\pi$, whatever the scaffold.
 

@@ -37,7 +37,7 @@ The *support* of the recurrence is its connected blocks, the states $(S, k)$ tha
 transitions between them. We count states with $k \ge 2$, since the others need no search.
 
 :::{admonition} Proposition 2 (monotonicity)
-:class: note
+:class: result
 Adding edges never removes a block, a state, a transition or a partition, and never raises the optimum. If a
 scaffold covers, so does every larger one.
 

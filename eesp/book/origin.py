@@ -1,0 +1,61 @@
+"""Which version this is, and where its source is published."""
+
+import os
+import shutil
+import subprocess
+from functools import cache
+
+import yaml
+
+from eesp import __version__
+from eesp._core.resources import SOURCES
+
+
+def git(*arguments: str) -> str | None:
+    """What git prints, if the project is a checkout."""
+    if not (SOURCES / ".git").exists() or not shutil.which("git"):
+        return None
+    done = subprocess.run(["git", "-C", SOURCES, *arguments], capture_output=True, encoding="utf-8")
+    return None if done.returncode else done.stdout
+
+
+@cache
+def commit() -> str | None:
+    return (git("rev-parse", "HEAD") or "").strip() or None
+
+
+def repository() -> str | None:
+    """The address in the citation file or, in GitHub's workflow, that of the repository."""
+    cited = yaml.safe_load((SOURCES / "CITATION.cff").read_text("utf-8")).get("repository-code")
+    hosted = os.environ.get("GITHUB_REPOSITORY")
+    return cited or (hosted and f"https://github.com/{hosted}")
+
+
+def links(chapter: str) -> list[str]:
+    if not (address := repository()):
+        return []
+    revision, file = commit() or f"v{__version__}", f"notebooks/{chapter}.py"
+    binder = address.replace("https://github.com/", "https://mybinder.org/v2/gh/")
+    launch = [f"[launch on Binder]({binder}/{revision}?urlpath=lab/tree/{file})"]
+    return [f"[source]({address}/blob/{revision}/{file})", *launch * (binder != address)]
+
+
+def how_to_install() -> str:
+    version = f"eesp {__version__}" + (f" at commit {commit()}" if commit() else "")
+    address = repository()
+    target = f"eesp[book] @ git+{address}@{commit() or f'v{__version__}'}" if address else ".[book]"
+    where = "" if address else " in its source folder"
+    return f'This notebook needs {version}: run `pip install "{target}"`{where}.'
+
+
+def bibtex() -> str:
+    fields = {
+        "author": "{The eesp contributors}",
+        "title": "eesp: an executable companion to two papers on exact clustering",
+        "year": "2027",
+        "version": __version__,
+        "note": commit() and f"Commit {commit()}",
+        "url": repository(),
+    }
+    lines = [f"  {name} = {{{value}}}" for name, value in fields.items() if value]
+    return "@software{eesp,\n" + ",\n".join(lines) + "\n}\n"
