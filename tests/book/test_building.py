@@ -41,6 +41,17 @@ def test_a_failing_chapter_is_named_and_the_last_book_is_kept(root, code, messag
     assert snapshot(root / "out") == before
 
 
+def test_a_partial_build_says_what_it_ran_and_links_to_the_source(root, monkeypatch):
+    monkeypatch.setenv("GITHUB_REPOSITORY", "owner/name")
+    (root / "book/index.md").write_text("# Front\n\n```{include} findings.inc\n```\n")
+    said = []
+    Build(root / "part", seed=7, only=["two"], sources=root, report=said.append).run()
+    assert f"The chapter is at {root / 'part/html/two.html'}" in said
+    assert "profile with seed 7" in (root / "part/html/index.html").read_text()
+    page = (root / "part/html/two.html").read_text()
+    assert "github.com/owner/name/blob/" in page and "mybinder.org/v2/gh/owner/name/" in page
+
+
 def test_a_folder_with_other_peoples_files_is_refused(tmp_path):
     (tmp_path / "figures").mkdir()
     with pytest.raises(ValueError, match="holds figures, which a build would replace"):

@@ -2,22 +2,26 @@
 
 import functools
 import os
+import re
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urlparse
 
+import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
+import eesp
 from eesp._core.resources import SOURCES
 from eesp.book import contents
 
 HTML = Path(os.environ.get("EESP_BUILD", SOURCES / "_build")).resolve() / "html"
 PAGES = [file.stem for file in sorted((SOURCES / "book").glob("*.md"))] + contents.chapters()
 LEAST_CONTRAST = Path(__file__).with_name("least_contrast.js").read_text()
+CLIPPED_FORMULAS = Path(__file__).with_name("clipped_formulas.js").read_text()
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -66,6 +70,9 @@ def parsed(file):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_on_a_dark_phone(phone, site, name):
     phone.goto(f"{site}{name}.html")
+    phone.evaluate(
+        "document.querySelectorAll('.admonition.dropdown .toggle-button').forEach(b => b.click())"
+    )
     if formulas := phone.locator("article .math").count():
         expect(phone.locator("article .math mjx-container")).to_have_count(formulas, timeout=20_000)
     assert phone.locator("mjx-merror").count() == 0
@@ -74,6 +81,7 @@ def test_a_page_on_a_dark_phone(phone, site, name):
     )
     assert not any(residue in prose for residue in ("{glue", "\\frac", ":::", "$$", " nan"))
     assert phone.evaluate("document.documentElement.scrollWidth") <= 375
+    assert phone.evaluate(CLIPPED_FORMULAS) == []
     assert phone.evaluate("document.documentElement.dataset.theme") == "dark"
     contrast, where = phone.evaluate(LEAST_CONTRAST)
     assert contrast >= 4.5, where
@@ -99,11 +107,80 @@ def test_internal_links_lead_somewhere(name):
             )
 
 
-def test_search(phone, site):
-    phone.goto(f"{site}search.html?q=Delaunay")
-    expect(
-        phone.locator("ul.search a", has_text="Lines, planes and Delaunay").first
-    ).to_be_visible()
+@pytest.mark.parametrize(
+    ("query", "page", "opening"),
+    [
+        ("Theorem 4.11", "orujov/random_data", "Theorem 4.11"),
+        ("4.11", "orujov/random_data", "Theorem 4.11"),
+        ("Table 10", "orujov/ablations", "Table 10"),
+        ("Table 3", "orujov/contamination", "Table 3"),
+        ("leverage", "orujov/contamination", "everage"),
+    ],
+)
+def test_search_leads_first_to_the_thing_itself(phone, site, query, page, opening):
+    phone.goto(f"{site}search.html?q={query}")
+    expect(phone.locator(".search-summary")).to_contain_text("finished", timeout=20_000)
+    # Both papers have a Table 3.
+    hits = [a.get_attribute("href") for a in phone.locator("ul.search li > a").all()[:2]]
+    hit = next(href for href in hits[: 1 + (query == "Table 3")] if href.startswith(page))
+    phone.goto(site + hit)
+    assert opening in phone.locator(":target").inner_text()[:400]
+
+
+def test_a_long_table_keeps_its_labels_in_view(browser, site):
+    page = browser.new_page(viewport={"width": 1280, "height": 600})
+    page.goto(f"{site}orujov/contamination.html#orujov-table03")
+    frame = page.locator("#orujov-table03 .pst-scrollable-table-container")
+    assert frame.evaluate("f => f.scrollWidth <= f.clientWidth + 1")
+    page.set_viewport_size({"width": 375, "height": 600})
+    frame.scroll_into_view_if_needed()
+    frame.evaluate("f => f.scrollTo(1e4, 1e4)")
+    expect(frame.locator("th").last).to_be_in_viewport()
+    expect(frame.locator("tr").last.locator("td").first).to_be_in_viewport()
+
+
+def test_the_drawer_closes_on_a_heading_and_a_figure_opens_on_a_tap(phone, site):
+    phone.goto(f"{site}orujov/replicate_law.html")
+    phone.locator(".secondary-toggle:visible").first.click()
+    phone.locator("dialog[open] a[href^='#']").last.click()
+    expect(phone.locator("dialog[open]")).to_have_count(0)
+    phone.locator("#orujov-figure1 img").click()
+    phone.wait_for_url("**/*.png")
+
+
+def test_a_copy_button_leaves_the_prompt_behind(phone, site):
+    phone.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    phone.goto(f"{site}building.html")
+    phone.locator("button.copybtn").first.click()
+    assert phone.evaluate("navigator.clipboard.readText()").strip() == "make book"
+
+
+@pytest.mark.parametrize("name", ["orujov/window", "scaffolds/graphs", "scaffolds/recurrence"])
+def test_a_figure_to_play_with_works_offline_from_disk(browser, name):
+    page = browser.new_context(offline=True).new_page()
+    page.goto((HTML / f"{name}.html").as_uri())
+    figure = page.locator("figure:has(.explorer)")
+    assert figure.locator("input").count()
+    for slider in figure.locator("input").all():
+        seen = set()
+        for key in ("Home", "End"):
+            slider.press(key)
+            seen.add(figure.locator("img").get_attribute("src"))
+            assert figure.locator(".explorer p").inner_text()
+        assert len(seen) == 2
+
+
+@pytest.mark.parametrize("name", contents.chapters())
+def test_a_downloaded_notebook_reads_in_jupyter(name):
+    file = HTML / f"{name}.html"
+    link = parsed(file).select_one(".chapter-run a.download")["href"]
+    cells = nbformat.read(file.parent / link, 4).cells
+    outputs = (output.get("data", {}) for cell in cells for output in cell.get("outputs", ()))
+    texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
+    prose = "\n".join([*texts, *(data.get("text/markdown", "") for data in outputs)])
+    prose = re.sub(r"(?s)```python.*?```|\$\$.*?\$\$|\$.*?\$", "", prose)
+    assert not re.findall(r"\{[\w:]+\}`|:::|```\{|\]\((?!http)|(?m:^\(.*\)=$)", prose)
+    assert f"eesp {eesp.__version__}" in prose and "pip install" in prose
 
 
 def test_the_index_lists_every_figure_and_table_of_both_papers():
