@@ -26,6 +26,8 @@ MAX_ROWS, MAX_ROWS_ON_SCAFFOLD, MAX_COLUMNS, MAX_CLUSTERS = 10_000_000, 20_000, 
 class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """k-means with a certificate: the least sum of squared distances to the cluster means.
 
+    Every method that takes ``X``, ``y`` or ``sample_weight`` takes it as ``fit`` does.
+
     Parameters
     ----------
     n_clusters : int
@@ -35,33 +37,43 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         "mst", "pruned-mst", "knn", "knn-mst", "radius", "gabriel", "delaunay", "path",
         "complete", or your own, in which any nonzero entry joins its row and column.
     n_neighbors : int
-        For "knn" and "knn-mst".
-    radius : float
-        For "radius".
-    penalty : float
-        A price for each cluster. The number of clusters is then chosen too.
+        How many nearest rows the scaffolds "knn" and "knn-mst" join each row to.
+    radius : float or None
+        The scaffold "radius" needs this, and joins the rows that are at most this far apart, in
+        the units of ``X``.
+    penalty : float or None
+        A positive price for each cluster. The number of clusters is then chosen too.
     time_limit : float or None
-        Seconds, after which the best partition so far is returned as "incomplete".
+        Seconds, after which the best partition so far is returned as "incomplete". ``None`` is no
+        limit.
     solver : "auto" or "recurrence"
         On a scaffold, "recurrence" uses nothing but the remaining-set recurrence. "auto" also
         tries the cuts of a tree, and the unrestricted optimum.
     factorise : bool
         Whether the recurrence solves the pieces of a disconnected set separately.
-    cache_size : int
+    cache_size : int or None
         How many solutions the recurrence may keep. By default, as many as fit in 256 MB.
-    max_states, max_nodes : int
-        Limits on the recurrence's work. Either implies ``solver="recurrence"``.
+    max_states : int or None
+        On a scaffold, stop as "incomplete" once the recurrence has opened more states than this.
+        A state is a remaining set of rows, with the number of clusters to make of it. The count
+        is looked at between slices of work, so it may overshoot. Implies ``solver="recurrence"``.
+    max_nodes : int or None
+        On a scaffold, stop as "incomplete" after this many steps of the recurrence. A step is one
+        decision in growing a candidate cluster. Implies ``solver="recurrence"``.
     verbose : bool
         Report progress every two seconds.
     random_state : int, Generator or None
-        For the first guess. It affects the time taken, and the choice among equal optima.
+        The seed of the first guess; ``None`` takes a new one each time. It affects the time taken,
+        the choice among equal optima, and what an incomplete search has found.
 
     Attributes
     ----------
     labels_ : (n,) ints
-        Clusters are numbered in the order of their centres.
+        The cluster of every row. Clusters are numbered in the order of their centres.
     cluster_centers_ : (K, d) floats
+        The clusters' means.
     n_clusters_ : int
+        K, the number of clusters that were found. Read this one after a fit with ``penalty``.
     inertia_ : float
         The sum of squared distances, without any penalty.
     explained_ : float
@@ -128,7 +140,17 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
                 validation.require_count(name, getattr(self, name))
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of ``X``, shape (n, d). A weight counts as so many copies of a row."""
+        """Cluster the rows. Returns the estimator.
+
+        Parameters
+        ----------
+        X : (n, d) array or DataFrame
+            The points, as numbers with no missing cell. The columns are not standardised.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        sample_weight : (n,) floats or None
+            A weight counts as so many copies of a row.
+        """
         self._check_parameters()
         deadline = Deadline(self.time_limit, self.verbose)
         X = validation.checked_matrix(self, X, reset=True)
@@ -220,7 +242,15 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return summary.summarise(self)
 
     def plot(self, X: Any, ax: Any = None) -> Any:
-        """Draw the rows that were fitted; beyond two columns, on their principal axes."""
+        """Draw the rows that were fitted; beyond two columns, on their principal axes.
+
+        Returns the matplotlib axes.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes or None
+            Where to draw. ``None`` makes a new figure.
+        """
         from eesp.scaffold.plot import draw
 
         title, X = self.verdict().partition(":")[0], validation.checked_matrix(self, X)

@@ -64,17 +64,33 @@ def _indicators(partitions: Any) -> tuple[sparse.csc_array, Ints]:
 
 @dataclass(repr=False, eq=False)
 class Draws:
-    """The sweeps after the burn-in.
+    """What ``sample_partitions`` returns: the sweeps after the burn-in, and their summaries.
+
+    There is no need to make one by hand. Printing one gives the posterior of the number of
+    clusters, and says whether the chains agree.
 
     Attributes
     ----------
+    X : (n, d) floats
+        The rows that were clustered.
+    names : list of d names
+        The names of their columns.
     partitions : (chains, draws, n) ints
-        Labels, which mean nothing from one draw to the next. Thinned when n is large.
+        Every row's label in each draw. A label means nothing from one draw to the next. Only
+        evenly spaced sweeps are kept if a chain would hold over five million labels.
     n_clusters : (chains, sweeps) ints
+        The number of clusters after each sweep. For a summary, see ``k_posterior``.
     log_posterior : (chains, sweeps) floats
-        Without its constant.
+        The log posterior after each sweep, up to a constant.
+    moves : (4,) ints
+        How many splits were tried and made, then how many merges, over all chains.
     prior : DirichletProcess, FiniteMixture or NGGP
-        As given, or as learned.
+        The prior on partitions, as given or as learned.
+    base : NormalInverseWishart
+        The prior on a cluster, as given or as learned, for the rows ``coordinates(X)``.
+    coordinates : callable
+        The affine map from rows to the coordinates that the sampler worked in. It is the identity
+        if ``base`` was given.
     """
 
     X: Floats
@@ -108,8 +124,11 @@ class Draws:
 
     @cached_property
     def labels(self) -> Ints:
-        """A point estimate: of 200 spaced draws, the one that disagrees with the others on the
-        fewest pairs of rows. Clusters are numbered from the largest."""
+        """One partition to report, as a label for each row.
+
+        Of up to 200 evenly spaced draws, it is the one that disagrees with the others on the
+        fewest pairs of rows. Clusters are numbered from the largest.
+        """
         candidates = self._spaced
         members, owners = _indicators(candidates)
         members = members.astype(float).tocsr()
@@ -125,7 +144,8 @@ class Draws:
 
     @cached_property
     def sizeable_k_posterior(self) -> dict[int, float]:
-        """The same, counting only clusters of at least three rows and 5% of them all."""
+        """The probability of each number of clusters that hold at least three rows and 5% of all
+        the rows."""
         least, partitions = max(3, 0.05 * len(self.X)), self.partitions.reshape(-1, len(self.X))
         return _shares(np.array([(np.bincount(draw) >= least).sum() for draw in partitions]))
 
@@ -133,7 +153,7 @@ class Draws:
     def membership(self) -> Floats:
         """The (n, K) probabilities of the clusters of ``labels``.
 
-        In each of 200 spaced draws, a cluster stands for the one that holds most of its rows.
+        In each of the spaced draws, a cluster stands for the one that holds most of its rows.
         """
         n, K = len(self.X), self.labels.max() + 1
         counts = np.zeros((n, K))
@@ -144,12 +164,12 @@ class Draws:
 
     @property
     def means(self) -> Floats:
-        """Of the clusters of ``labels``, shape (K, d)."""
+        """The means of the clusters of ``labels``, shape (K, d)."""
         return centroids(self.X, self.labels, np.ones(len(self.X)))
 
     @property
     def covariances(self) -> Floats:
-        """Of the clusters of ``labels``, shape (K, d, d): their scatter, shrunk to the prior."""
+        """The covariances of the clusters of ``labels``, shrunk to the prior, shape (K, d, d)."""
         back, offsets = self.coordinates.back, self.X - self.means[self.labels]
         scale, excess = (
             back.T @ self.base.scale @ back,
@@ -159,7 +179,13 @@ class Draws:
         return np.array([(scale + own.T @ own) / (excess + len(own) - 1) for own in members])
 
     def predict(self, X: Any) -> Ints:
-        """The most probable of the clusters of ``labels``, for each new row."""
+        """The most probable of the clusters of ``labels``, for each new row.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The new rows, with the columns that were clustered, in the same order.
+        """
         names = [str(name) for name in getattr(X, "columns", self.names)]
         X = validation.checked_array(X, "X")
         if X.shape[1] != len(self.names) or (names != self.names and self.names[0] != "x0"):
@@ -191,12 +217,14 @@ class Draws:
 
     @property
     def rhat(self) -> float:
-        """The larger rank-normalised R-hat of the two traces."""
+        """The rank-normalised R-hat of ``n_clusters`` or of ``log_posterior``, whichever is
+        larger. It is near 1 when the chains agree."""
         return float(np.fmax.reduce(self._diagnostics[:, 0]))
 
     @property
     def ess(self) -> float:
-        """The smaller bulk effective sample size of the two traces."""
+        """The bulk effective sample size of ``n_clusters`` or of ``log_posterior``, whichever is
+        smaller."""
         return float(np.fmin.reduce(self._diagnostics[:, 1]))
 
     @property
@@ -205,6 +233,7 @@ class Draws:
         return self.rhat <= MOST_RHAT and self.ess >= LEAST_ESS
 
     def verdict(self) -> str:
+        """Whether the chains have mixed, in words."""
         figures = f"R-hat {self.rhat:.3f}, effective sample size {self.ess:.0f}"
         if self.mixed:
             return f"The chains agree: {figures}."

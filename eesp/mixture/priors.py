@@ -28,7 +28,15 @@ def _log_rising(start: float, steps: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class FiniteMixture:
-    """``n_components`` components, whose weights are symmetric Dirichlet(``gamma``)."""
+    """A fixed number of components, whose weights are symmetric Dirichlet.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of components. Some may be empty, so it is the most clusters there can be.
+    gamma : float
+        Each component's Dirichlet parameter, above 0. Larger values favour equal sizes.
+    """
 
     n_components: int = 3
     gamma: float = 1.0
@@ -42,7 +50,13 @@ class FiniteMixture:
 
 @dataclass(frozen=True)
 class DirichletProcess:
-    """A Dirichlet process with concentration ``alpha``."""
+    """A Dirichlet process, which sets no limit to the number of clusters.
+
+    Parameters
+    ----------
+    alpha : float
+        The concentration, above 0. Larger values favour more clusters.
+    """
 
     alpha: float = 1.0
 
@@ -53,8 +67,17 @@ class DirichletProcess:
 
 @dataclass(frozen=True)
 class NGGP:
-    """A normalised generalised gamma process with mass ``a``, discount ``sigma`` and tilt
-    ``tau``."""
+    """A normalised generalised gamma process, which allows for many small clusters.
+
+    Parameters
+    ----------
+    a : float
+        The mass, above 0. Larger values favour more clusters, unless ``tau`` is 0.
+    sigma : float
+        The discount, between 0 and 1. Larger values favour more small clusters.
+    tau : float
+        The exponential tilt, at least 0. At 0 this is the normalised stable process.
+    """
 
     a: float = 1.0
     sigma: float = 0.25

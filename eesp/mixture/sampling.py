@@ -51,20 +51,24 @@ def sample_partitions(
     Parameters
     ----------
     X : (n, d) array or DataFrame
-    prior : DirichletProcess, FiniteMixture or NGGP
-        By default a Dirichlet process, whose concentration is learned with the base; or is 1, if
-        the base is given.
-    base : NormalInverseWishart
-        By default it is learned from the data. The model then stays the same under any
-        invertible linear map of the columns, and ignores constant columns, repeated columns and a
-        few far rows. That takes over twice as many rows as columns; with fewer, only the columns'
-        units do not matter.
+        The points, one to a row, as numbers with no missing cell.
+    prior : DirichletProcess, FiniteMixture, NGGP or None
+        The prior on partitions. By default a Dirichlet process, whose concentration is learned
+        with the base; or is 1, if the base is given.
+    base : NormalInverseWishart or None
+        The prior on a cluster's mean and covariance. By default it is learned from the data. The
+        model then ignores constant columns, repeated columns and a few far rows, and stays the
+        same under any invertible linear map of the columns, unless the pilot run that starts from
+        Ward's clustering wins. That takes over twice as many rows as columns; with fewer, only
+        the columns' units do not matter.
     scaffold : None, str or (n, n) matrix
-        Any graph that ``ExactKMeans`` takes. ``None`` gives the generic proposal.
+        Any graph that ``ExactKMeans`` takes, built on ``X`` as it is given; "pruned-mst" leaves two
+        pieces. ``None`` gives the generic proposal.
     n_neighbors : int
-        For "knn" and "knn-mst".
-    radius : float
-        For "radius".
+        How many nearest rows the scaffolds "knn" and "knn-mst" join each row to.
+    radius : float or None
+        The scaffold "radius" needs this, and joins the rows that are at most this far apart, in
+        the units of ``X``.
     edge_share : float
         The share of proposals whose two seeds are an edge of the scaffold. The rest are any pair.
     guidance : float
@@ -74,18 +78,25 @@ def sample_partitions(
     n_moves : int
         Split-merge attempts in a sweep. 0 is the Gibbs sampler.
     n_sweeps : int
-        For each chain, the burn-in included.
-    burn_in : int
+        Sweeps in each chain, the burn-in included.
+    burn_in : int or None
         Sweeps to discard; by default a fifth.
-    n_chains, n_jobs : int
-        Chains run in parallel. The result does not depend on ``n_jobs``.
+    n_chains : int
+        Independent chains. Every second one starts from scattered clusters, so that a stuck chain
+        shows.
+    n_jobs : int
+        Threads that run the chains, at most one for each. -1 means one for every core, and -2
+        leaves a core free. The result does not depend on it.
     warn : bool
         Whether to warn when the chains have not mixed.
     random_state : int, Generator or None
+        The seed of the chains, of the default prior's pilot runs and of ``permute_scaffold``. The
+        same number gives the same draws; ``None`` takes a new seed each time.
 
     Returns
     -------
     Draws
+        The sampled partitions, with their summaries and diagnostics.
 
     Examples
     --------

@@ -37,6 +37,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
     """Split rows into groups that each follow their own linear regression.
 
     The result does not depend on the units of any column nor, with an intercept, on its origin.
+    Every method that takes ``X``, ``y``, ``sample_weight`` or ``groups`` takes it as ``fit`` does.
 
     Parameters
     ----------
@@ -49,6 +50,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         (Algorithm 1), "adaptive" (Algorithm 2), and the competitors "alternation", "em",
         "trimmed" and "trimmed-select".
     fit_intercept : bool
+        Whether each group has an intercept. Without, its surface passes through the origin.
     outliers : bool
         Whether the default's model has outliers. Without, every row belongs to a group.
     scales : "auto", "equal" or "own"
@@ -57,64 +59,84 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
     mixing : "auto", "constant" or "covariates"
         Whether the groups' probabilities depend on the covariates.
     errors : "auto", "normal" or "t"
-        "t" has four degrees of freedom.
+        The law of the errors about a group's surface. "t" has four degrees of freedom.
     noise : "auto", "constant" or "growing"
         Whether the noise grows along the covariates.
-    subsample_size : int
+    subsample_size : int or None
         Rows in a replicate; by default two more for each group than it has coefficients.
-    n_replicates, n_pilots : int
-        Replicates that are combined, and that compete to be the reference for alignment.
+    n_replicates : int
+        How many replicates Algorithms 1 and 2 combine, and "trimmed-select" chooses among.
+    n_pilots : int
+        How many further replicates compete to be the reference for aligning the groups' labels.
     micro_solver : "auto", "exact" or "local"
-        "auto" is exact unless the default subsample is too large for that.
+        How a subsample is solved: to optimality, or by ``n_starts`` alternations. "auto" is exact
+        unless the default subsample is too large for that.
     polish : bool
         Finish Algorithm 1 by alternation.
     max_passes : int
-        Repeat Algorithm 1 from its own result while that lowers the criterion.
+        The most runs of Algorithm 1. Each is aligned to the last one's result, and they stop when
+        one fails to lower the criterion.
     n_stages : int
-        Of Algorithm 2.
+        The stages among which Algorithm 2 divides its replicates. After each it flags outliers,
+        and the next stage does not draw them.
     sharpness : float
         λ in Algorithm 2's weights: 0 is a plain vote, and ``np.inf`` takes the best replicate.
     trim : float
-        The share of rows that the trimmed methods leave out.
+        The share of rows that the trimmed methods leave out, from 0 to 0.5.
     reweight : bool
         Follow "trimmed" by two cycles of reweighting.
-    n_starts : int
-        For "alternation" (100), "em" (10), "trimmed" (200) and local micro-solves (5).
+    n_starts : int or None
+        Random starts. By default 100 for "alternation", 10 for "em", 200 for "trimmed" and 5 for
+        a local micro-solve.
     time_limit : float or None
-        Seconds, after which "exact" returns its best partition as "incomplete".
+        Seconds, after which "exact" returns its best partition as "incomplete". ``None`` is no
+        limit.
     verbose : bool or None
-        Report progress every two seconds. By default, only on a terminal.
+        Whether "auto" and "exact" report progress every two seconds. By default, only on a
+        terminal.
     random_state : int, Generator or None
+        The seed of the random starts and subsamples. The same number gives the same fit, unless
+        ``time_limit`` cuts it short; ``None`` takes a new seed each time.
 
     Attributes
     ----------
     terms_ : list of p names
         The covariates. A text or categorical column has one for each level but the first.
     intercept_ : (K,) floats
+        The intercept of each of the K groups.
     coef_ : (K, p) floats
-        Groups are in order of their height at the median covariates. A coefficient that a
-        group's rows cannot determine is 0, and is named in a warning.
+        The slopes. Groups are in order of their height at the median covariates. A coefficient
+        that a group's rows cannot determine is 0, and is named in a warning.
     estimable_ : (K, p) bools
+        Whether the group's rows determine the coefficient.
     labels_ : (n,) ints
         The group of every row, outliers included.
     outliers_ : (n,) bools
+        Whether each row is an outlier.
     outlier_probability_ : (n,) floats
-        ``outliers_`` is where this is above a half. It is 0 or 1 for the paper's methods.
+        The probability that each row is an outlier; ``outliers_`` is where it is above a half. It
+        is 0 or 1 for the paper's methods.
     scales_ : (K,) floats
         Residual standard deviations, at the median covariates.
     weights_ : (K,) floats
         The groups' probabilities. Where those depend on the covariates, their shares of the rows.
     variant_ : dict
         What the model has for ``outliers``, ``scales``, ``mixing``, ``errors`` and ``noise``.
-    log_likelihood_, bic_, icl_ : floats
-        Lower is better for the last two. For a method without a likelihood, they are those of
-        normal groups with its surfaces, scales and sizes.
+    log_likelihood_ : float
+        The log likelihood of the rows. For a method without a likelihood, this and the next two
+        are those of normal groups with its surfaces, scales and sizes.
+    bic_ : float
+        The Bayesian information criterion. Lower is better.
+    icl_ : float
+        The integrated completed likelihood: BIC with a penalty for overlap. Lower is better.
     converged_ : bool
+        False if EM ran out of steps, or "exact" out of time.
     n_iter_ : int
         Steps in the last run of EM; 0 for the methods that have none.
     shares_ : (n, K) floats or None
         The replicates' votes, for the methods that have them.
     n_clusters_ : int
+        K, the number of groups that were fitted. Read this one after ``n_clusters="auto"``.
     criterion_ : float
         The residual sum of squares of least squares in each group of ``labels_``.
     status_ : "optimal", "incomplete" or "heuristic"
@@ -216,11 +238,21 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit covariates ``X``, shape (n, p), and a response ``y``.
+        """Find the groups and their regressions. Returns the estimator.
 
-        A DataFrame may have text and categorical columns. Only the ratios of the weights matter; a
-        row of weight 0 gets a group and has no influence. ``groups`` names each row's subject, for
-        repeated measures: the rows of one subject share a label.
+        Parameters
+        ----------
+        X : array or DataFrame of n rows
+            The covariates, with no missing cell and no column for the intercept. A DataFrame may
+            have text and categorical columns.
+        y : (n,) floats
+            The response.
+        sample_weight : (n,) floats or None
+            The rows' weights. Only their ratios matter; a row of weight 0 gets a group and has no
+            influence. "adaptive" and the trimmed methods refuse unequal ones.
+        groups : (n,) names or None
+            Each row's subject, for repeated measures: the rows of one subject share a label. Only
+            the methods "auto" and "em" fit with it.
         """
         settings, K = self._settings(), None if self.n_clusters == "auto" else int(self.n_clusters)
         X = self._covariates(X, reset=True)
@@ -447,7 +479,12 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         """Lower and upper limits, shape (K, p + 1, 2), for the intercept and then each slope.
 
         They come from a bootstrap that regroups the rows, so they allow for the uncertain grouping.
-        With ``groups`` it draws whole subjects.
+        After a fit with ``groups`` it draws whole subjects.
+
+        Parameters
+        ----------
+        level : float
+            The intervals' confidence level, between 0 and 1.
         """
         validation.require_between("level", level, 0, 1)
         errors, freedom = self._errors()
@@ -456,7 +493,13 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         return np.stack([estimates - reach, estimates + reach], axis=-1)
 
     def coefficients(self, level: float = 0.95) -> Any:
-        """A DataFrame of ``group``, ``term``, ``estimate``, ``std_error``, ``lower``, ``upper``."""
+        """A DataFrame of ``group``, ``term``, ``estimate``, ``std_error``, ``lower``, ``upper``.
+
+        Parameters
+        ----------
+        level : float
+            The intervals' confidence level, between 0 and 1.
+        """
         return summary.coefficients(self, self._errors()[0], self.intervals(level))
 
     def diagnosis(self) -> dict[str, Any]:
@@ -481,8 +524,15 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
 
     def plot(self, X: Any, y: Any, ax: Any = None, against: Any = None, groups: Any = None) -> Any:
         """Draw rows with their groups and outliers: the lines, or with several covariates the
-        residuals. If they are all functions of one variable, pass it as ``against`` to see curves.
-        Returns the matplotlib axes."""
+        residuals. Returns the matplotlib axes.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes or None
+            Where to draw. ``None`` makes a new figure.
+        against : (n,) floats or None
+            If the covariates are all functions of one variable, pass it here to see curves.
+        """
         from eesp.regression.plot import Picture, draw
 
         rows, back = self._rows(X, _required(y), groups)

@@ -10,6 +10,16 @@ from eesp.regression.replicates import is_affordable
 def smallest_subsample(smallest_share: float, n_covariates: int = 1) -> int:
     """The subsample size at which the smallest group expects enough rows to be admissible.
 
+    Parameters
+    ----------
+    smallest_share : float
+        The smallest group's share of the rows, between 0 and 1.
+    n_covariates : int
+        The number of covariates, not counting the intercept.
+
+    Examples
+    --------
+    >>> from eesp.regression.rules import smallest_subsample
     >>> smallest_subsample(0.3)
     10
     """
@@ -21,9 +31,19 @@ def smallest_subsample(smallest_share: float, n_covariates: int = 1) -> int:
 def largest_subsample(contamination: float, accuracy: float = 1.0, n: int | None = None) -> int:
     """The largest subsample for which Proposition 4.24 guarantees the vote; 0 if there is none.
 
-    ``accuracy`` is that of a replicate on clean data. With ``n``, the chance of a clean subsample
-    is exact; without, it is its limit for many rows.
+    Parameters
+    ----------
+    contamination : float
+        The share of the rows that are outliers, between 0 and 1.
+    accuracy : float
+        The probability that a replicate from a subsample with no outlier labels a row rightly.
+    n : int or None
+        The number of rows. With it, the chance of a subsample with no outlier is exact; without,
+        it is its limit for many rows.
 
+    Examples
+    --------
+    >>> from eesp.regression.rules import largest_subsample
     >>> largest_subsample(0.05, accuracy=0.9)
     11
     """
@@ -46,6 +66,20 @@ def subsample_window(
 ) -> range:
     """The subsample sizes that are both large enough and clean enough. It may be empty.
 
+    Parameters
+    ----------
+    smallest_share : float
+        The smallest group's share of the rows, between 0 and 1.
+    contamination : float
+        The share of the rows that are outliers, between 0 and 1.
+    accuracy : float
+        The probability that a replicate from a subsample with no outlier labels a row rightly.
+    n_covariates : int
+        The number of covariates, not counting the intercept.
+
+    Examples
+    --------
+    >>> from eesp.regression.rules import subsample_window
     >>> list(subsample_window(0.5, 0.05, accuracy=0.8))
     [6, 7, 8, 9]
     """
@@ -57,6 +91,18 @@ def ensemble_size(n_units: int, margin: float = 0.1, risk: float = 0.05) -> int:
     """Replicates enough to get, except with probability ``risk``, every unit right at which a
     replicate is right with probability at least 1/2 + ``margin`` (Corollary 4.5).
 
+    Parameters
+    ----------
+    n_units : int
+        The number of units, or rows, that must all be right.
+    margin : float
+        How much better than a half a replicate's chance is at each, between 0 and 0.5.
+    risk : float
+        The accepted probability that the vote gets any of them wrong, between 0 and 1.
+
+    Examples
+    --------
+    >>> from eesp.regression.rules import ensemble_size
     >>> ensemble_size(200)
     415
     """
@@ -71,9 +117,22 @@ def recommend(
 ) -> dict[str, Any]:
     """Arguments for ``ClusterwiseRegression`` that follow the paper's six rules.
 
-    ``goal`` is "minimum" (the least-squares optimum), "stability" (vote shares) or "outliers".
-    ``smallest_share`` defaults to equal groups.
+    Parameters
+    ----------
+    goal : "minimum", "stability" or "outliers"
+        What is wanted: a low least-squares criterion, vote shares, or a fit that resists outliers.
+    n : int
+        The number of rows.
+    n_clusters : int
+        The number of groups, at least 2.
+    n_covariates : int
+        The number of covariates, not counting the intercept.
+    smallest_share : float
+        The smallest group's share of the rows. 0 stands for groups of equal size.
 
+    Examples
+    --------
+    >>> from eesp.regression.rules import recommend
     >>> recommend("outliers", n=300)["method"]
     'adaptive'
     """

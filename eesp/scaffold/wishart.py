@@ -30,8 +30,20 @@ class NormalInverseWishart:
     """The prior on a cluster: covariance ~ IW(``dof``, ``scale``), and a mean that is normal
     about ``mean`` with that covariance over ``kappa``.
 
-    What is left as ``None`` is set from the data: their mean; d + 2 degrees of freedom; and a
-    diagonal scale, such that a cluster is expected to have half of each column's variance.
+    Parameters
+    ----------
+    mean : float, (d,) floats or None
+        Where a cluster's mean is expected. By default, at the mean of the data.
+    kappa : float
+        How many rows that expectation is worth, above 0. Smaller values let the means lie further
+        apart.
+    dof : float or None
+        The inverse Wishart's degrees of freedom, above d − 1; by default d + 2. Larger values make
+        the clusters' covariances more alike.
+    scale : float, (d, d) floats or None
+        The inverse Wishart's scale matrix; a number stands for that multiple of the identity. By
+        default it is diagonal, such that a cluster is expected to have half of each column's
+        variance.
     """
 
     mean: Any = None
@@ -40,7 +52,13 @@ class NormalInverseWishart:
     scale: Any = None
 
     def filled_in(self, X: Floats) -> "NormalInverseWishart":
-        """With nothing left to be set from the data."""
+        """A copy in which every ``None`` is replaced by its default.
+
+        Parameters
+        ----------
+        X : (n, d) array
+            The data from which the defaults are set.
+        """
         d = X.shape[1]
         dof = d + 2.0 if self.dof is None else self.dof
         require_between("kappa", self.kappa, 0, np.inf)
