@@ -50,6 +50,7 @@ parts:
   - caption: Beyond the papers
     chapters:
       - file: guide/default_fit
+      - file: guide/default_evidence
       - file: guide/true_coverage
   - caption: Manual
     chapters:

@@ -14,6 +14,6 @@ to be connected in a sparse graph, which usually keeps the optimum.
 [gets more split-merge moves accepted](scaffolds/posterior) only on the second of two readings that we tried.
 
 **What this book adds.** A [default fit](guide/default_fit) whose worst accuracy over the paper's
-designs is {glue:text}`guide/default_fit.ipynb::worst:.2f`, where the paper's method falls to
-{glue:text}`guide/default_fit.ipynb::rival:.2f`. And [certified optima](guide/true_coverage) for thousands
+designs is {glue:text}`guide/default_evidence.ipynb::worst:.2f`, where the paper's method falls to
+{glue:text}`guide/default_evidence.ipynb::rival:.2f`. And [certified optima](guide/true_coverage) for thousands
 of points, which test the second paper's theorem at sizes that it could not reach.

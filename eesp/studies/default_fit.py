@@ -19,7 +19,10 @@ from eesp.studies.measures import agreement, relabel
 from eesp.studies.runner import Cell, Record, Runner, study
 from eesp.studies.scenarios import SUITE, Scenario, oracle_labels, with_background
 
-N_DATASETS, N_FOR_EXTRAS, N_SCENARIOS, N_IN_BACKGROUND, N_FOR_FAILURES = 200, 20, 10, 50, 40
+# Data sets in a cell. Most go where results vary most, and fewest where a fit is dear.
+N_EASY, N_HARD, N_FOR_RIVALS, N_IN_BACKGROUND = 20, 100, 8, 20
+N_SCENARIOS, N_LARGE_SCENARIOS, N_FOR_FAILURES, N_LARGE_FAILURES = 10, 3, 30, 8
+LARGE = 1000  # rows times covariates
 BACKGROUND_SHARE, BACKGROUND_DESIGNS = 0.3, ("K2-cross", "K3-par")
 T_MIXTURE: dict[str, Any] = {
     "errors": "t",
@@ -56,45 +59,78 @@ def _accuracy(labels: Ints, sample: Sample) -> float:
     return agreement(labels, sample.labels, ~sample.outliers)
 
 
-def _accuracies(plan: Design, sample: Sample, rng: Generator | None) -> Record:
-    """With a generator, those of the costlier competitors too, and whether K is found."""
-    (X, y, *_), K = sample, plan.n_groups
-    adaptive = ClusterwiseRegression(K, method="adaptive", subsample_size=plan.m)
+def _against_truth(plan: Design, sample: Sample, fit: ClusterwiseRegression) -> Record:
+    oracle = oracle_labels(sample.X, sample.y, plan.theta, plan.group_scales, plan.group_weights)
+    return {"truth": _accuracy(oracle, sample), "default": _accuracy(fit.labels_, sample)}
+
+
+def rivals(sample: Sample, K: int, rng: Generator) -> Record:
+    """The accuracy of each competitor, and whether the default finds K when it is not given."""
+    X, y = sample.X, sample.y
     fits = {
-        "truth": oracle_labels(X, y, plan.theta, plan.group_scales, plan.group_weights),
-        "default": ClusterwiseRegression(K).fit(X, y).labels_,
-        "Algorithm 2": adaptive.fit(X, y).labels_,
+        "RANSAC": sequential_ransac(X, y, K, rng),
+        "t mixture": ClusterwiseRegression(K, **T_MIXTURE).fit(X, y).labels_,
+        "trimmed likelihood": tclust(X, y, K, rng).labels,
     }
-    record = {}
-    if rng is not None:
-        fits["RANSAC"] = sequential_ransac(X, y, K, rng)
-        fits["t mixture"] = ClusterwiseRegression(K, **T_MIXTURE).fit(X, y).labels_
-        fits["trimmed likelihood"] = tclust(X, y, K, rng).labels
-        record["found_k"] = float(ClusterwiseRegression("auto").fit(X, y).n_clusters_ == K)
-    return record | {method: _accuracy(labels, sample) for method, labels in fits.items()}
+    record = {method: _accuracy(labels, sample) for method, labels in fits.items()}
+    return record | {"found_k": float(ClusterwiseRegression("auto").fit(X, y).n_clusters_ == K)}
 
 
-@study(batch=20)
+def coverage(plan: Design, sample: Sample, fit: ClusterwiseRegression) -> Record:
+    """The share of the true coefficients that lie in their 95% intervals, of two kinds."""
+    matched, ours, naive = relabel(fit.labels_, sample.labels), [], []
+    for k, (low, high) in enumerate(fit.intervals().transpose(0, 2, 1)):
+        rows = (fit.labels_ == k) & ~fit.outliers_
+        truth, design = plan.theta[matched[fit.labels_ == k][0]], sample.data[:-1, rows].T
+        line, rss = np.linalg.lstsq(design, sample.y[rows])[:2]
+        errors = np.sqrt(rss / (rows.sum() - 2) * np.diag(np.linalg.inv(design.T @ design)))
+        ours.append((low <= truth) & (truth <= high))
+        naive.append(np.abs(line - truth) <= 1.96 * errors)
+    return {"bootstrap": np.mean(ours), "groups known": np.mean(naive)}
+
+
+@study(batch=10)
 def paper_design(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
-    sample = fresh_sample(design, epsilon, replication, seed)
-    rng = named_rng("RANSAC", design, epsilon, replication, seed=seed)
-    yield _accuracies(CONTAMINATED[design], sample, rng if replication < N_FOR_EXTRAS else None)
+    plan, sample = CONTAMINATED[design], fresh_sample(design, epsilon, replication, seed)
+    fit = ClusterwiseRegression(plan.n_groups).fit(sample.X, sample.y)
+    record = _against_truth(plan, sample, fit)
+    if replication < N_FOR_RIVALS:
+        rng = named_rng("RANSAC", design, epsilon, replication, seed=seed)
+        record |= rivals(sample, plan.n_groups, rng)
+    if (design, epsilon) in COVERAGE_CELLS:
+        record |= coverage(plan, sample, fit)
+    yield record
 
 
 def paper_results(runner: Runner) -> pd.DataFrame:
-    cells = ({"design": d, "epsilon": e} for d in CONTAMINATED for e in CONTAMINATION_LEVELS)
-    return runner.run(paper_design, (Cell(cell, N_DATASETS) for cell in cells))
+    """Algorithm 2 is not run again: the study behind the paper's Table 3 has it."""
+
+    def cell(design: str, epsilon: float) -> Cell:
+        is_hard = CONTAMINATED[design].n_groups > 2 or epsilon == max(CONTAMINATION_LEVELS)
+        count = N_HARD if is_hard or (design, epsilon) in COVERAGE_CELLS else N_EASY
+        return Cell({"design": design, "epsilon": epsilon}, count)
+
+    cells = (cell(design, epsilon) for design in CONTAMINATED for epsilon in CONTAMINATION_LEVELS)
+    return runner.run(paper_design, cells)
 
 
 @study(batch=10)
 def background(replication: int, seed: int, design: str) -> Iterator[Record]:
     plan, rng = CONTAMINATED[design], named_rng("fresh background", design, replication, seed=seed)
-    yield _accuracies(plan, with_background(plan.draw(rng), BACKGROUND_SHARE, rng), rng)
+    sample, K = with_background(plan.draw(rng), BACKGROUND_SHARE, rng), plan.n_groups
+    adaptive = ClusterwiseRegression(K, method="adaptive", subsample_size=plan.m)
+    record = _against_truth(plan, sample, ClusterwiseRegression(K).fit(sample.X, sample.y))
+    record["Algorithm 2"] = _accuracy(adaptive.fit(sample.X, sample.y).labels_, sample)
+    yield record | rivals(sample, K, rng)
 
 
 def background_results(runner: Runner) -> pd.DataFrame:
     cells = ({"design": design} for design in BACKGROUND_DESIGNS)
     return runner.run(background, (Cell(cell, N_IN_BACKGROUND) for cell in cells))
+
+
+def _is_large(plan: Scenario) -> bool:
+    return plan.n * plan.p > LARGE
 
 
 @study(batch=5)
@@ -106,30 +142,15 @@ def scenario(replication: int, seed: int, family: str, name: str) -> Iterator[Re
 
 
 def scenario_results(runner: Runner) -> pd.DataFrame:
-    cells = ({"family": family, "name": name} for family in SUITE for name in SUITE[family])
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return runner.run(scenario, (Cell(cell, N_SCENARIOS) for cell in cells))
-
-
-@study(batch=20)
-def interval(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
-    plan, sample = CONTAMINATED[design], fresh_sample(design, epsilon, replication, seed)
-    fit = ClusterwiseRegression(plan.n_groups).fit(sample.X, sample.y)
-    matched = relabel(fit.labels_, sample.labels)
-    for k, (low, high) in enumerate(fit.intervals().transpose(0, 2, 1)):
-        rows = (fit.labels_ == k) & ~fit.outliers_
-        truth, design_matrix = plan.theta[matched[fit.labels_ == k][0]], sample.data[:-1, rows]
-        line, rss = np.linalg.lstsq(design_matrix.T, sample.y[rows])[:2]
-        errors = np.sqrt(
-            rss / (rows.sum() - 2) * np.diag(np.linalg.inv(design_matrix @ design_matrix.T))
+    cells = (
+        Cell(
+            {"family": family, "name": name}, N_LARGE_SCENARIOS if _is_large(plan) else N_SCENARIOS
         )
-        naive = np.abs(line - truth) <= 1.96 * errors
-        yield {"ours": ((low <= truth) & (truth <= high)).mean(), "naive": naive.mean()}
-
-
-def interval_results(runner: Runner) -> pd.DataFrame:
-    cells = ({"design": design, "epsilon": epsilon} for design, epsilon in COVERAGE_CELLS)
-    return runner.run(interval, (Cell(cell, N_DATASETS) for cell in cells))
+        for family in SUITE
+        for name, plan in SUITE[family].items()
+    )
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return runner.run(scenario, cells)
 
 
 def _counts_too_few(fit: ClusterwiseRegression, sample: Sample) -> bool:
@@ -208,4 +229,8 @@ def weakness(replication: int, seed: int, name: str) -> Iterator[Record]:
 
 
 def weakness_results(runner: Runner) -> pd.DataFrame:
-    return runner.run(weakness, (Cell({"name": name}, N_FOR_FAILURES) for name in WEAKNESSES))
+    cells = (
+        Cell({"name": name}, N_LARGE_FAILURES if _is_large(plan) else N_FOR_FAILURES)
+        for name, (plan, *_) in WEAKNESSES.items()
+    )
+    return runner.run(weakness, cells)
