@@ -37,7 +37,9 @@ sphinx:
     html_show_copyright: false
     html_copy_source: false
     myst_heading_anchors: 3
-    napoleon_use_ivar: true
+    # As fields, attributes lose their trailing underscores and have no anchors.
+    napoleon_use_ivar: false
+    napoleon_use_rtype: false
     nb_merge_streams: true
     nb_code_prompt_show: "Show the code"
     nb_code_prompt_hide: "Hide the code"
