@@ -14,7 +14,9 @@ r"""
 
 *Raykov and Little, appendices H and I.*
 
-In two cases a sparse scaffold is certain to cover.
+Can a sparse scaffold be certain to keep the optimum, whatever the data? In two cases it can: on a line, and for two clusters in the
+plane. Both follow from the shape of optimal clusters. The summary gives the results and an outline of the argument. The precise
+statements and the proofs are ours.
 """
 
 # %% tags=["parameters"]
@@ -23,12 +25,13 @@ seed = 20260916
 n_datasets = None
 
 # %% tags=["hide-input"]
+import itertools
+
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from eesp import ExactKMeans
-from eesp._core.geometry import sse
 from eesp._core.resources import DATA
+from eesp._core.style import COLOURS
 from eesp.book.chapter import Chapter
 from eesp.scaffold import graphs
 from eesp.scaffold.plot import draw_scaffold
@@ -38,40 +41,298 @@ book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-Both rest on two facts. A cluster's mean is the centre that minimises its squared distances. So in an optimum each point is nearest to its own
-mean, and the clusters lie in convex cells.
+## The algebra of a sum of squares
 
-Merging two clusters adds Ward's cost, $\frac{|A||B|}{|A|+|B|}\lVert\bar x_A - \bar x_B\rVert^2$, which is what the solvers use to update an SSE.
+```{index} ! Ward's cost
+```
+
+For a block $A$ of the points $x_1, \dots, x_n \in \mathbb R^d$, write $\bar x_A$ for its mean, and $\mathrm{SSE}(A)$ for the sum of squared
+distances to that mean.
+
+:::{admonition} The SSE identities (appendix H.2)
+:class: result
+For any non-empty block $A$ and any $c \in \mathbb R^d$,
+
+$$
+\begin{aligned}
+\sum_{i \in A} \lVert x_i - c \rVert^2 = {}& \mathrm{SSE}(A) \\ &+ |A|\, \lVert \bar x_A - c \rVert^2 .
+\end{aligned}
+$$
+
+So the mean is the one best centre. For disjoint non-empty blocks $A$ and $B$,
+
+$$
+\begin{aligned}
+\mathrm{SSE}(A \cup B) = {}& \mathrm{SSE}(A) + \mathrm{SSE}(B) \\
+&+ \frac{|A|\,|B|}{|A| + |B|} \lVert \bar x_A - \bar x_B \rVert^2 .
+\end{aligned}
+$$
+:::
+
+:::{admonition} Proof
+:class: dropdown
+Write $x_i - c = (x_i - \bar x_A) + (\bar x_A - c)$, expand the square, and sum over $A$. The cross term vanishes, because the deviations
+$x_i - \bar x_A$ sum to zero. That is the first identity.
+
+Let $a = |A|$, $b = |B|$ and $\delta = \bar x_A - \bar x_B$. The union has mean $m = (a \bar x_A + b \bar x_B)/(a + b)$, so
+
+$$
+\bar x_A - m = \frac{b\, \delta}{a + b}, \quad \bar x_B - m = \frac{-a\, \delta}{a + b}.
+$$
+
+Apply the first identity to $A$ and to $B$, with $c = m$, and add. Beyond the two SSEs there remains
+
+$$
+\frac{a b^2 + b a^2}{(a + b)^2} \lVert \delta \rVert^2 = \frac{ab}{a + b} \lVert \delta \rVert^2 .
+$$
+:::
+
+The last term is the cost of a merge in the method of {cite:t}`ward1963`. It is never negative, so a block's SSE cannot fall as the block
+grows. It also means that three summaries of a block are enough: its size, mean and SSE. Those of a union follow in $O(d)$ steps, whatever the order
+of the merges.
 """
 
+# %% tags=["twin"]
+import functools
+import math
+
+import numpy as np
+from eesp.book.contents import taught
+
+intro, scaffolds = taught("scaffolds/introduction"), taught("scaffolds/graphs")
+sse = intro.sse
+
+
+def merge(first, second):
+    """The size, mean and SSE of a union, from those of its two parts."""
+    (a, mean_a, sse_a), (b, mean_b, sse_b) = first, second
+    ward = a * b / (a + b) * np.sum((mean_a - mean_b) ** 2)
+    return a + b, (a * mean_a + b * mean_b) / (a + b), sse_a + sse_b + ward
+
+
+def summary(X):
+    return functools.reduce(merge, [(1, x, 0.0) for x in X])
+
+
 # %%
-rng = book.rng("geometry")
-X, labels = rng.normal(size=(10, 2)), np.repeat([0, 1], [4, 6])
-ward = 4 * 6 / 10 * np.sum((X[:4].mean(axis=0) - X[4:].mean(axis=0)) ** 2)
-assert np.isclose(sse(X, 0 * labels), sse(X, labels) + ward)
+points = intro.points
+size, mean, total = merge(summary(points[:3]), summary(points[3:]))
+assert np.allclose(total, [sse(points), ExactKMeans(1).fit(points).inertia_])
+
+c = np.array([1.0, 2.0])
+assert np.isclose(
+    ((points - c) ** 2).sum(), total + size * sum((mean - c) ** 2)
+)
 
 # %% [markdown]
 r"""
+## Optimal clusters lie in convex cells
+
+```{index} ! Voronoi cell
+```
+
+Given centres $c_1, \dots, c_K$, the *Voronoi cell* of $c_a$ is the part of space that is nearer to it than to any other. Expanding the squares
+shows that $x$ is nearer to $c_a$ than to $c_b$ exactly when
+
+$$
+2 (c_b - c_a)^\top x < \lVert c_b \rVert^2 - \lVert c_a \rVert^2 .
+$$
+
+That is a half-space. A cell is an intersection of $K - 1$ of them, and so is convex.
+
+[Lloyd's algorithm](introduction) moves each point to its cell, and each centre to its mean. Neither step raises the cost, so we expect an optimum to
+agree with its own cells. Ties and emptied cells need care. Moving one point at a time avoids both.
+
+:::{admonition} Optima are Voronoi partitions (appendix H.3)
+:class: result
+Let the $n$ points be distinct, and let $1 \le K \le n$. In any partition into $K$ blocks with the least SSE, every point is strictly nearer to the
+mean of its own block than to the mean of any other.
+:::
+
+:::{admonition} Proof
+:class: dropdown
+Let $x$ be a point of the block $A$, and let $B$ be another block. Put $a = |A|$ and $b = |B|$.
+
+First suppose that $x \ne \bar x_A$. Then $a \ge 2$, so moving $x$ to $B$ leaves $K$ non-empty blocks. By Ward's cost, adding $x$ to $B$ raises the SSE by
+
+$$
+\frac{b}{b + 1} \lVert x - \bar x_B \rVert^2 .
+$$
+
+Let $A'$ be $A$ without $x$. Then $x - \bar x_{A'} = \frac{a}{a - 1} (x - \bar x_A)$, so removing $x$ lowers the SSE by
+
+$$
+\frac{a - 1}{a} \lVert x - \bar x_{A'} \rVert^2 = \frac{a}{a - 1} \lVert x - \bar x_A \rVert^2 .
+$$
+
+At an optimum the rise is at least the fall, which is positive. Since $b/(b+1) < 1 < a/(a-1)$, it follows that
+$\lVert x - \bar x_B \rVert > \lVert x - \bar x_A \rVert$.
+
+Now suppose that $x = \bar x_A$. We need only show that $\bar x_B \ne \bar x_A$. The set $A \cup B$ has at least two distinct points. If the two means
+were equal, one of these points would differ from both and be equally far from both. The first case rules that out.
+:::
+"""
+
+# %%
+optimum = ExactKMeans(3).fit(points).labels_
+means = np.array([points[optimum == k].mean(axis=0) for k in range(3)])
+squares = ((points[:, None] - means) ** 2).sum(axis=2)
+own = squares[np.arange(8), optimum]
+assert ((squares <= own[:, None]).sum(axis=1) == 1).all()
+
+# %% [markdown]
+r"""
+## On a line
+
+A convex set on a line is an interval. So sort the values, $x_1 \le \dots \le x_n$, and call a block of consecutive indices a *run*. The runs are
+the connected sets of the path through the sorted points.
+
 :::{admonition} On a line (appendix H.1)
 :class: result
-Convex cells are intervals, so the sorted path covers for every $K$. Its remaining sets are tails of the order, which gives $O(nK)$ states.
+For any $n$ real numbers and $1 \le K \le n$, some partition into $K$ blocks with the least SSE consists of runs. So the sorted path covers. Let
+$F(j, k)$ be the least SSE of the first $j$ values in $k$ runs. Then $F(0, 0) = 0$, $F$ is infinite when just one argument is 0, and otherwise
+
+$$
+\begin{aligned}
+F(j, k) = \min_{0 \le i < j} \bigl\{ & F(i, k - 1) \\ & + \mathrm{SSE}(\{i + 1, \dots, j\}) \bigr\}.
+\end{aligned}
+$$
+
+The optimum is $F(n, K)$.
 :::
+
+:::{admonition} Proof
+:class: dropdown
+If the values are distinct, each block of an optimum is the set of values in one Voronoi cell. The cell is an interval, so the block is a run.
+
+If some are equal, replace $x_i$ by $x_i + i \epsilon$ with $\epsilon > 0$. These are distinct and in the same order, so the least SSE over partitions
+into runs equals the least over all partitions. Each is a minimum of finitely many continuous functions of $\epsilon$. So they are still equal at
+$\epsilon = 0$.
+
+In a partition of the first $j$ values into $k$ runs, the last run is $\{i + 1, \dots, j\}$ for one $i$. The others may be any partition of the first $i$
+values into $k - 1$ runs. Costs add, so minimising over those and then over $i$ gives the recurrence.
+:::
+
+This is [Theorem 1](scaffolds-theorem-1) on the path, read from the other end, and it goes back to {cite:t}`fisher1958`. There are $O(nK)$ states,
+though the path has $n(n+1)/2$ runs. We get each run's SSE from a shorter one by a single merge, so the time is $O(n^2 K)$.
 """
 
-# %%
-x = rng.normal(size=(40, 1))
-on_path = ExactKMeans(4, scaffold="path", solver="recurrence").fit(x)
-assert np.isclose(on_path.inertia_, ExactKMeans(4).fit(x).inertia_)
+
+# %% tags=["twin"]
+def least_sse_on_a_line(values, n_runs):
+    values, n = np.sort(values), len(values)
+    F = np.full((n + 1, n_runs + 1), math.inf)
+    F[0, 0] = 0.0
+    for j in range(1, n + 1):
+        run = (0, 0.0, 0.0)
+        for i in reversed(range(j)):  # the last run is values[i:j]
+            # Measure from the run's last value, to keep the digits.
+            run = merge(run, (1, values[i] - values[j - 1], 0.0))
+            F[j, 1:] = np.minimum(F[j, 1:], F[i, :-1] + run[2])  # every k
+    return float(F[n, n_runs])
+
 
 # %% [markdown]
 r"""
+We try it on the first coordinates of the running example, two of which are equal, against a search over all subsets. Then we try 40 random values
+against the package.
+"""
+
+# %%
+least_sse = taught("scaffolds/recurrence").least_sse
+for K in range(1, 9):
+    on_runs = least_sse_on_a_line(points[:, 0], K)
+    assert np.isclose(on_runs, least_sse(points[:, :1], K))
+
+rng = book.rng("geometry")
+x = rng.normal(size=(40, 1))
+on_path = ExactKMeans(4, scaffold="path", solver="recurrence").fit(x)
+free = ExactKMeans(4).fit(x)
+assert np.allclose(
+    least_sse_on_a_line(x[:, 0], 4), [on_path.inertia_, free.inertia_]
+)
+
+# %% [markdown]
+r"""
+## Two clusters in the plane
+
+With $K = 2$ the cells are two half-planes. So we want a graph in which the points of any half-plane are connected.
+
+A *triangulation* of points in the plane tiles their convex hull with triangles. Its vertices are exactly the points, and two triangles meet in a
+whole edge, in a vertex, or not at all.
+
+:::{admonition} Half-plane connectivity (appendix I.1.1)
+:class: result
+Take any triangulation of a finite set of points in the plane, and any half-plane, open or closed. The points that lie in the half-plane, if there are
+any, are connected in the triangulation.
+:::
+
+:::{admonition} Proof
+:class: dropdown
+Let $u$ and $v$ be two points in the half-plane. The segment between them lies in the half-plane and in the convex hull, since both are convex. Cut it
+at places $p_0 = u, p_1, \dots, p_m = v$, so that the piece from $p_{j-1}$ to $p_j$ lies in one closed triangle $T_j$.
+
+Each $p_j$ lies in a smallest face of the triangulation: a vertex, an edge or a triangle. It is a weighted mean of that face's corners. The complement
+of the half-plane is convex, so if all those corners were outside, $p_j$ would be too. Choose a corner $w_j$ that is inside. At the ends, $w_0 = u$ and
+$w_m = v$.
+
+The smallest face of a place belongs to every triangle that holds the place. So $w_{j-1}$ and $w_j$ are both corners of $T_j$, and are equal or joined by an
+edge. Thus $w_0, \dots, w_m$ is a walk from $u$ to $v$ that stays in the half-plane.
+:::
+
+We need one classical fact, Delaunay's theorem. Suppose that the points are in *general position*: distinct, not all on a line, and with no four on a
+circle. Then the triangles whose [circumcircles are empty](graphs) form a triangulation.
+
 :::{admonition} Theorem 3 (two clusters in the plane)
 :class: result
-For points in general position, the Delaunay graph covers at $K = 2$.
-
-*Why.* The two cells are half-planes. Join two points of a half-plane by a segment. Every edge of the triangulation that it crosses has an end in
-the half-plane, and successive such ends share a triangle, so they form a path.
+Let $n \ge 3$ points in the plane be distinct, not all on a line, and with no four on a circle. Then their Delaunay graph admits a partition into two
+blocks with the least SSE. That is, it covers at $K = 2$.
 :::
+
+:::{admonition} Proof
+:class: dropdown
+Let $\{A, B\}$ be an optimum over all partitions into two blocks. The points are distinct, so each is strictly nearer to its own mean than to the other.
+The two means therefore differ, and their perpendicular bisector bounds two open half-planes. The points in one are exactly $A$, and those in the other
+are exactly $B$. The Delaunay graph is a triangulation, so by half-plane connectivity both blocks are connected in it.
+:::
+
+The summary claims this for at least one optimum. The proof gives it for all of them.
+"""
+
+# %% tags=["hide-input"]
+delaunay = scaffolds.delaunay_graph(points)
+grid = np.stack(np.meshgrid(np.linspace(0, 26, 200), np.linspace(-3, 18, 200)))
+figure, axes = plt.subplots(1, 2, figsize=(7, 3))
+for ax, K in zip(axes, (2, 3), strict=True):
+    blocks = intro.blocks_of(ExactKMeans(K).fit(points).labels_)
+    assert all(scaffolds.is_connected(delaunay, block) for block in blocks)
+    means = np.array([points[block].mean(axis=0) for block in blocks])
+    squares = ((grid - means[:, :, None, None]) ** 2).sum(axis=1)
+    for k in range(K):
+        margin = np.delete(squares, k, axis=0).min(axis=0) - squares[k]
+        ax.contourf(*grid, margin, [0, 1e9], colors=[COLOURS[k]], alpha=0.12)
+    draw_scaffold(ax, points, delaunay, intro.labels_of(blocks), f"K = {K}")
+    ax.scatter(*means.T, marker="+", color="black", s=50)
+book.figure(
+    figure,
+    "voronoi_cells",
+    "Optima of the running example on its Delaunay graph, with their means (crosses) and Voronoi cells.",
+    "Two copies of a triangulation of eight points. On the left one straight line divides two shaded cells. On "
+    "the right there are three cells. Each cluster lies in its own cell, and is connected.",
+)
+
+# %% [markdown]
+r"""
+The Delaunay graph has a second description. The centre of an empty circle through $x_i$ and $x_j$ is equally near to both, and no point is nearer. So two
+points are joined exactly when their own Voronoi cells, with every point as a centre, share an edge.
+
+Like any planar graph on $n \ge 3$ points, it has at most $3n - 6$ edges. That does not make its connected sets few. The centre of a ring of points is joined
+to them all, so the graph contains [a star](support).
+
+## Three clusters
+
+At $K = 3$ a cell is an intersection of two half-planes. An edge that the segment crosses still has an end in each half-plane, but it may have no end in both.
+The proof breaks there. Does it matter in practice? We draw samples of 18 normal points, with a random scale for each axis.
 """
 
 
@@ -90,46 +351,73 @@ book.glue(trials=trials, three=three)
 
 # %% [markdown]
 r"""
-It covers all {glue:text}`trials` random samples. At $K = 3$ it covers {glue:text}`three`, but there is no theorem, because a cell is then an intersection of half-planes and
-the path can leave it. Here is a counterexample.
+At $K = 2$ the graph covers all {glue:text}`trials` samples, as it must. At $K = 3$ it covers {glue:text}`three`. But no theorem is waiting to be found, as this
+counter-example of ours shows.
+
+Points 0 and 1 are far apart, and form a cluster. Two other clusters lie above and below the gap between them. Each sends one point, 2 or 6, so far
+into the gap that every circle through 0 and 1 holds one of the two. So 0 and 1 have no edge.
 """
 
 # %%
 X = pd.read_csv(DATA / "delaunay_misses_k3.csv").to_numpy(float)
+print(X.T.astype(int))
+
+delaunay = scaffolds.delaunay_graph(X)
+search = taught("scaffolds/generator").search
+restricted, on_delaunay, *_ = search(X, delaunay, 3)
 free = ExactKMeans(3).fit(X)
-restricted = ExactKMeans(3, scaffold="delaunay").fit(X)
-assert free.inertia_ < restricted.inertia_
+
+assert [0, 1] in intro.blocks_of(free.labels_)
+assert not delaunay[0, 1] and delaunay[2, 6]
+assert np.isclose(free.inertia_, least_sse(X, 3))
+assert np.isclose(
+    restricted, ExactKMeans(3, scaffold="delaunay").fit(X).inertia_
+)
+assert restricted > 1.01 * free.inertia_
 
 # %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 2)
-for ax, fit, title in zip(
+figure, axes = plt.subplots(1, 2, figsize=(7, 4.2))
+for ax, blocks, title in zip(
     axes,
-    (free, restricted),
+    (intro.blocks_of(free.labels_), on_delaunay),
     ("All partitions", "Admitted by Delaunay"),
     strict=True,
 ):
-    draw_scaffold(
-        ax,
-        X,
-        graphs.build(X, "delaunay"),
-        fit.labels_,
-        f"{title}: SSE {fit.inertia_:,.1f}",
-    )
+    title += f": SSE {intro.total_sse(X, blocks):,.1f}"
+    draw_scaffold(ax, X, delaunay, intro.labels_of(blocks), title)
+    for i in (0, 1, 2, 6):
+        ax.annotate(i, X[i], xytext=(6, 0), textcoords="offset points")
 book.figure(
     figure,
     "delaunay_counterexample",
     "One cluster of the optimum is not connected in the triangulation.",
-    "Two copies of a small triangulation. On the left, the points of one cluster have no edge between them.",
+    "Two copies of a triangulation of ten points. On the left, points 0 and 1 form a cluster but have no edge "
+    "between them. On the right every cluster is connected, and the SSE is higher.",
 )
 
 # %% [markdown]
 r"""
-## Exercise
+## Exercises
 
-Does the argument for Theorem 3 use the empty-circle property?
+**1.** Does the proof of Theorem 3 use the empty-circle property?
 
 :::{admonition} Solution
 :class: dropdown
-No. It holds for any triangulation of the points' convex hull.
+Only to know that the graph is a triangulation. Any other triangulation of the points covers at $K = 2$ as well.
 :::
+
+**2.** A line separates the two clusters of an optimum. It can be moved until it passes through two points, without crossing any. Use this to solve
+$K = 2$ in the plane in $O(n^3)$ time, when no three points are on a line.
 """
+
+# %% tags=["solution"]
+X, least = rng.normal(size=(14, 2)), math.inf
+for i, j in itertools.combinations(range(len(X)), 2):
+    along = X[j] - X[i]
+    side = (X - X[i]) @ [-along[1], along[0]] > 0
+    for ends in itertools.product((False, True), repeat=2):
+        side[[i, j]] = ends  # the two points on the line may go either way
+        if 0 < side.sum() < len(X):
+            least = min(least, sse(X[side]) + sse(X[~side]))
+print(f"{least:.4f}")
+assert np.isclose(least, ExactKMeans(2).fit(X).inertia_)
