@@ -15,7 +15,7 @@ r"""
 You have a table. Do its rows all follow the same line, or are there groups with a line each? This tutorial goes from a file to an answer, first at
 the command line and then in Python. It ends with two ways to find clusters where there is no response.
 
-To follow along, paste the blocks in order: a line after `$` into a terminal, and the rest into Python. Each prints what is shown beneath it.
+To follow along, paste the blocks in order: commands into a terminal, without the dollar sign, and the rest into Python. Each prints what is shown beneath it.
 """
 
 # %% tags=["parameters"]
