@@ -331,7 +331,7 @@ to them all, so the graph contains [a star](support).
 
 ## Three clusters
 
-At $K = 3$ a cell is an intersection of two half-planes. An edge that the segment crosses still has an end in each half-plane, but it may have no end in both.
+At $K = 3$ a cell is an intersection of two half-planes. An edge that the segment crosses may have one end only in the first, and the other only in the second.
 The proof breaks there. Does it matter in practice? We draw samples of 18 normal points, with a random scale for each axis.
 """
 

@@ -415,7 +415,7 @@ def draw(name, K):
         ax.plot(*points[inside].T, color="0.2", linewidth=1.8, zorder=0.5)
         ax.margins(0.1)
         for i, point in enumerate(points):
-            ax.annotate(i, point, xytext=(4, 5), textcoords="offset points")
+            ax.annotate(i, point, xytext=(-5, 6), textcoords="offset points")
     sentence = (
         f"The {name} scaffold admits {count[name, K]:,} of the "
         f"{count['complete', K]:,} partitions into {K} clusters. The optimum {verdict}"

@@ -286,7 +286,7 @@ for ax, (title, (graph, P)) in zip(axes, panels.items(), strict=True):
     draw_scaffold(ax, points, graph, labels_of(P), title)
     ax.margins(0.12)
     for i, point in enumerate(points):
-        ax.annotate(i, point, xytext=(3, 4), textcoords="offset points")
+        ax.annotate(i, point, xytext=(-6, 5), textcoords="offset points")
 book.figure(
     figure,
     "scaffold_running_example",

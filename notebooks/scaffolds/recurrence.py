@@ -222,8 +222,9 @@ for H, K in itertools.product(cases, (1, 2, 3, 4)):
         assert np.isclose(value, found.value)
         assert partition == intro.blocks_of(found.labels)
 
-print("On the tree: ", best_partition(points, tree, 3))
-print("On 2-NN-MST:", best_partition(points, cases[2] | tree, 3))
+for name, H in {"the tree": tree, "2-NN-MST": cases[2] | tree}.items():
+    value, partition = best_partition(points, H, 3)
+    print(f"On {name}: {value:.2f}", partition)
 
 # %% [markdown]
 r"""
@@ -303,7 +304,7 @@ def draw_step(ax, S, k, A, size):
         S = tuple(i for i in S if i not in A)
         A = table[S, k - j - 1][1] if S else ()
     for i, point in enumerate(points):
-        ax.annotate(i, point, xytext=(4, 4), textcoords="offset points")
+        ax.annotate(i, point, xytext=(-6, 5), textcoords="offset points")
     ax.set(aspect="equal", xlim=(1, 26), ylim=(-2, 18))
     ax.set_axis_off()
 
@@ -372,7 +373,7 @@ r"""
 In larger problems many choices lead to the same remaining set, and it is solved once. Even so, the work can be
 exponential. On the complete graph there are up to $2^n$ remaining sets. A step puts each point in one of three places:
 in $A$, in $S \setminus A$, or outside $S$. So there are at most $3^n$ steps for each $k$, against about $K^n / K!$
-partitions. [The next chapter](support) counts what a scaffold leaves of this.
+partitions. That is a great gain when $K$ is large, and none when $K \le 3$. [The next chapter](support) counts what a scaffold leaves of this.
 
 Our code also tries every subset, only to discard most as disconnected. [The block generator](generator) avoids that.
 
