@@ -14,7 +14,9 @@ r"""
 
 *Orujov, section 4.5.*
 
-Why vote on labels, when one could average the lines?
+Why vote on labels, when one could average the lines? The average is cheaper, since it labels the units
+once and not $B$ times. We ask how much it varies, what it converges to, and what it suffers when some
+replicates have their groups in the wrong order.
 """
 
 # %% tags=["parameters"]
@@ -26,12 +28,14 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from eesp import ClusterwiseRegression
+from eesp._core.style import COLOURS, GREY, look
 from eesp.book.chapter import Chapter
-from eesp.regression.ensemble import aligned_replicates, combine
-from eesp.regression.replicates import Replicates
+from eesp.book.contents import taught
+from eesp.regression.ensemble import combine
+from eesp.regression.groups import fit_partition, stack
+from eesp.regression.replicates import Replicates, align
 from eesp.regression.stream import Stream
-from eesp.studies.designs import geometry_sample
-from eesp.studies.measures import agreement
 from eesp.studies.orujov import location
 from scipy.stats import foldnorm
 
@@ -39,115 +43,490 @@ book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
+Replicate $b$ fits $K$ surfaces to its subsample of $m$ units. After alignment their coefficients are
+$\hat\theta^{(b)} = (\hat\theta^{(b)}_1, \dots, \hat\theta^{(b)}_K)$. The *mean rule* forms
+
+$$
+\bar\theta = \frac1B\sum_{b=1}^B\hat\theta^{(b)},
+$$
+
+and gives each unit to the nearest of the averaged surfaces. As in [the chapter on random
+data](random_data), the $n$ units of $\mathcal{D}_n$ are a random sample, and $\theta^\star$ is the
+population's quantizer.
+
+## The variance of the average
+
+Averaging removes the noise of the draws. It cannot remove the noise of the data, which all the
+replicates share.
+
 :::{admonition} Proposition 4.20 (variance of the average)
 :class: result
-If aligned coefficients have variance $\sigma_\theta^2$ and correlation $\varrho$, their average has
-variance $\sigma_\theta^2\{\varrho + (1-\varrho)/B\}$. The correlation is the share of the variance
-that comes from the data, and has nothing to do with overlap.
+Fix one coordinate of one group, and call its value in replicate $b$ simply $\vartheta_b$.
 
-*Why.* Given the data the replicates are independent, so only their common mean covaries.
+(i) If each $\vartheta_b$ has the finite variance $\sigma_\theta^2 > 0$, and each pair has correlation
+$\varrho$, then their average has variance
+
+$$
+\sigma_\theta^2\Bigl\{\varrho + \frac{1 - \varrho}{B}\Bigr\}.
+$$
+
+(ii) If also Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
+[4.8](orujov-assumption-4-8) (correct alignment) hold, then
+
+$$
+\varrho = \frac{\operatorname{Var}\mathbb{E}[\vartheta_1 \mid \mathcal{D}_n]}{\operatorname{Var}\vartheta_1}.
+$$
 :::
+
+:::{admonition} Proof
+:class: dropdown
+(i) The variance of the sum has $B$ terms $\sigma_\theta^2$ and $B(B - 1)$ terms
+$\varrho\sigma_\theta^2$. Divide by $B^2$.
+
+(ii) Under correct alignment no pilot enters. Given the data, $\vartheta_a$ and $\vartheta_b$ are then one
+function of two independent draws, as in [Lemma 4.3](orujov-lemma-4-3). So they are independent, with a
+common mean $M = \mathbb{E}[\vartheta_1 \mid \mathcal{D}_n]$. Hence
+$\mathbb{E}\vartheta_a\vartheta_b = \mathbb{E}M^2$, and
+
+$$
+\begin{aligned}
+\operatorname{Cov}(\vartheta_a, \vartheta_b) &= \mathbb{E}M^2 - (\mathbb{E}M)^2 \\
+&= \operatorname{Var}M .
+\end{aligned}
+$$
+
+Divide by $\sigma_\theta^2$.
+:::
+
+The paper adds that $\varrho$ does not depend on the overlap of the subsamples. That needs care. Given the
+data, overlap creates no dependence. But over random data, and with every subsample accepted, two
+disjoint subsamples give independent replicates. So all of $\varrho$ comes from shared units, and it should
+fall with $m/n$.
+
+We check this in the [location model](subsample_size), with two equal normal groups at $\pm 2$ and unit
+noise. Correct alignment there means sorting the two centres. We follow the upper one.
+"""
+
+# %%
+draw_location = taught("orujov/subsample_size").draw_location
+rng, m = book.rng("averaging"), 8
+
+
+def upper_centres(n, n_samples=500, count=100):
+    """A row for each data set, a column for each replicate."""
+    rows = []
+    for y in draw_location((n_samples, n), share=0.5, gap=4, rng=rng)[0]:
+        data = np.array([np.ones(n), y])
+        replicates = Replicates(data, 2, m, Stream(rng), strict=False)
+        rows.append(replicates.draw(count).max(axis=(1, 2)))
+    return np.array(rows)
+
+
+rows, centres = [], {n: upper_centres(n) for n in (20, 40, 160)}
+for n, values in centres.items():
+    halves = values[:, :50].mean(axis=1), values[:, 50:].mean(axis=1)
+    correlation = np.cov(halves)[0, 1] / values.var()
+    predicted = values.var() * (correlation + (1 - correlation) / 10)
+    observed = values.reshape(-1, 10).mean(axis=1).var()
+    assert np.isclose(observed, predicted, rtol=0.1)
+    rows.append((n, m / n, correlation, values.var(), predicted, observed))
+assert rows[0][2] > rows[1][2] > rows[2][2]
+
+# %% tags=["hide-input"]
+columns = ["one replicate", "mean of ten, predicted", "mean of ten, observed"]
+book.table(
+    pd.DataFrame(rows, columns=["n", "m/n", "correlation ϱ", *columns]),
+    "variance_of_average",
+    "The correlation of two replicates' upper centres, and three variances, over 500 data sets "
+    "with $m = 8$.",
+)
+
+# %% [markdown]
+r"""
+## The limit of the average
+
+The vote tends to the commonest label of a replicate. The average tends to the mean of a replicate. To
+measure how far that is from the target, write
+
+$$
+\|\theta\|_{\max} = \max_k\|\theta_k\|,
+$$
+
+and let $\mathrm{D}(\theta, \theta^\star)$ be the least value of $\|\theta - \theta^\star\|_{\max}$ over
+the ways to number the groups of $\theta$.
 
 :::{admonition} Theorem 4.21 (limit of the average)
 :class: result
-If a replicate has a finite mean, the average converges to that mean given the data. On average it
-is no further from $\theta^\star$ than one replicate is.
+Let Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
+[4.8](orujov-assumption-4-8) (correct alignment) hold, and let $\mathbb{E}\|\hat\theta^{(1)}\|$ be finite.
+As $B \to \infty$, almost surely
 
-*Why.* The strong law of large numbers, and then Jensen's inequality.
+$$
+\bar\theta \to \theta^{(m)} = \mathbb{E}[\hat\theta^{(1)} \mid \mathcal{D}_n].
+$$
+
+On average the limit is no further from $\theta^\star$ than one replicate is:
+
+$$
+\mathbb{E}\|\theta^{(m)} - \theta^\star\|_{\max} \le \mathbb{E}\|\hat\theta^{(1)} - \theta^\star\|_{\max}.
+$$
+
+If alignment uses the numbering that attains $\mathrm{D}$, the right side is
+$\mathbb{E}\,\mathrm{D}(\hat\theta^{(1)}, \theta^\star)$.
 :::
 
-The limit is the mean of a fit to $m$ points, and that is biased.
+:::{admonition} Proof
+:class: dropdown
+Given the data, the aligned replicates are independent and identically distributed. Their conditional mean
+is finite for almost every data set, because their overall mean is. The strong law of large numbers says
+that the average of such variables converges to their mean almost surely. It applies on almost every data
+set, which gives the first claim.
 
-**Example 4.22.** Take two equal normal groups at $\pm 2$ with unit noise. The upper centre of the
-quantizer is $\mathbb{E}|N(2, 1)|$. With $m = 2$ the upper fitted mean is the larger of two draws,
-whose mean is half their expected distance. Larger $m$ needs simulation.
+A norm is convex. By Jensen's inequality, the norm of a mean is therefore at most the mean of the norm:
+
+$$
+\begin{aligned}
+&\|\theta^{(m)} - \theta^\star\|_{\max} \\
+&\quad\le \mathbb{E}\bigl[\|\hat\theta^{(1)} - \theta^\star\|_{\max} \bigm| \mathcal{D}_n\bigr].
+\end{aligned}
+$$
+
+Average over the data. The last claim is the definition of $\mathrm{D}$.
+
+The paper states the bound with $\mathrm{D}$ outright. But Algorithm 1 aligns by the least *sum* of squared
+distances, which need not make the *largest* distance least. Let $\theta^\star$ be $(0, 0), (4, 0)$ and a
+replicate $(0, 0), (1, 4)$. As they stand the squared distances are 0 and 25. Exchanged, they are 16 and
+17. The sum prefers the first order, and $\mathrm{D}$ the second.
+:::
+
+The theorem does not say that $\theta^{(m)}$ is $\theta^\star$. It is the mean of a fit to $m$ units, and such
+a fit is biased. On the running example we hold the data fixed, so the fit to compare with is the
+minimiser $\hat\theta$ of all 40 units, and we align to that. From here on the generators are fixed.
 """
 
 # %%
-population = foldnorm(2).mean()
-spread = np.sqrt(2)
-two_points = (
-    foldnorm(0, scale=spread).mean() + foldnorm(4 / spread, scale=spread).mean()
-) / 4
-simulated = (
-    location.example_means(book.runner)
-    .groupby("m")["upper_mean"]
-    .agg(["mean", "sem"])
-)
+example = taught("orujov/introduction")
+data = stack(example.x[:, None], example.y)
+exact = ClusterwiseRegression(2, method="exact")
+exact.fit(example.x[:, None], example.y)
+optimal = fit_partition(data, exact.labels_, 2).theta
+optimal = optimal[optimal[:, 1].argsort()]  # the falling line first
+
+
+def aligned(data, reference, m, count):
+    stream = Stream(np.random.default_rng(1))
+    return align(
+        Replicates(data, len(reference), m, stream).draw(count), reference
+    )
+
+
+def distance(thetas):
+    return np.linalg.norm(thetas - optimal, axis=-1).max(axis=-1)
+
+
+rows = []
+for size in (6, 8, 12, 16):
+    thetas = aligned(data, optimal, size, 5000)
+    average = thetas.mean(axis=0)
+    rows.append(
+        (size, *average[:, 1], distance(average), distance(thetas).mean())
+    )
+assert (np.diff([row[3] for row in rows]) < 0).all()
 
 # %% tags=["hide-input"]
-book.glue(population=population, two_points=two_points)
+columns = ["falling slope", "rising slope", "distance of the average"]
 book.table(
-    simulated.reset_index().set_axis(
-        ["m", "upper fitted mean", "standard error"], axis=1
-    ),
+    pd.DataFrame(rows, columns=["m", *columns, "mean distance of a replicate"]),
+    "limit_of_average",
+    "The average of 5,000 replicates of the running example, and distances from the minimiser.",
+    ".2f",
+)
+book.glue(falling=optimal[0, 1], rising=optimal[1, 1])
+
+# %% [markdown]
+r"""
+The minimiser has slopes {glue:text}`falling:.2f` and {glue:text}`rising:.2f`. The average is much nearer to it than a
+typical replicate is, but its slopes are too flat. A larger $m$ shrinks that bias, and a larger $B$ does not.
+In the location model we can compute such a bias by hand.
+
+:::{admonition} Example 4.22 (the bias of a small fit)
+:class: result
+Take the model of [Lemma 3.3](orujov-lemma-3-3), with two equal normal groups at $\pm 2$ and unit noise.
+The upper centre of the quantizer is $\mathbb{E}|N(2, 1)|$. An exact fit to $m = 2$ independent units,
+with no rule of admissibility, has an upper centre with mean
+
+$$
+\tfrac14\bigl\{\mathbb{E}|N(0, 2)| + \mathbb{E}|N(4, 2)|\bigr\}.
+$$
+
+The published values are 2.017 and 1.283.
+:::
+
+:::{admonition} Proof
+:class: dropdown
+The proof of Lemma 3.3 gives the first claim. With two units, each is a group of its own, so the upper
+centre is
+
+$$
+\max(Y_1, Y_2) = \frac{Y_1 + Y_2}{2} + \frac{|Y_1 - Y_2|}{2}.
+$$
+
+The first term has mean zero. Half the time the units come from one group, and $Y_1 - Y_2$ is $N(0, 2)$.
+Otherwise it is $N(\pm 4, 2)$, and the sign does not affect its absolute value. To evaluate these, split
+the integral at zero:
+
+$$
+\begin{aligned}
+\mathbb{E}|N(\mu, s^2)| ={}& 2s\,\varphi(\mu/s) \\
+&+ \mu\{1 - 2\Phi(-\mu/s)\},
+\end{aligned}
+$$
+
+where $\varphi$ and $\Phi$ are the standard normal density and distribution function.
+:::
+
+Larger $m$ needs simulation.
+"""
+
+# %% tags=["remove-input"]
+book.source(location.example_means, location.subsamples)
+
+
+# %%
+def mean_absolute(mean, variance):
+    return foldnorm.mean(mean / variance**0.5, scale=variance**0.5)
+
+
+population = mean_absolute(2, 1)
+two_units = (mean_absolute(0, 2) + mean_absolute(4, 2)) / 4
+assert np.allclose([population, two_units], [2.017, 1.283], atol=5e-4)
+
+runs = location.example_means(book.runner)
+simulated = runs.groupby("m")["upper_mean"].agg(["mean", "sem"])
+if profile == "paper" and n_datasets is None:
+    assert abs(simulated["mean"][2] - two_units) < 0.05
+    assert abs(simulated["mean"][8] - population) < 0.05
+
+# %% tags=["hide-input"]
+shown = simulated.reset_index()
+shown.columns = ["m", "upper fitted centre", "standard error"]
+book.table(
+    shown.assign(published=["1.283", "1.88", "1.99", "2.01"]),
     "small_sample_bias",
-    "Example 4.22. The published values for $m = 4, 6, 8$ are 1.88, 1.99 and 2.01.",
+    "Example 4.22: the mean upper centre of an exact fit to $m$ units.",
 )
 
 # %% [markdown]
 r"""
-The two formulas give {glue:text}`population:.3f` and {glue:text}`two_points:.3f` (published: 2.017 and 1.283). By
-$m = 8$ the bias has all but gone.
+In this model the bias has all but gone by $m = 8$.
+
+## When alignment fails
+
+So far every replicate was numbered correctly. A real reference is noisy, and some replicates come out with
+their groups in the wrong order. To the average, such a replicate is a distant vector. To the vote, it is
+one ballot.
 
 :::{admonition} Proposition 4.23 (misalignment)
 :class: result
-Let a share $\alpha$ of the replicates be misaligned. The average moves by up to $\alpha$ times the
-diameter of the parameter space, whatever $B$. The vote keeps $Q_i \ge (1-\alpha)\bar q$, where
-$\bar q$ is the accuracy of an aligned replicate, and so stays right while $\alpha < \bar q - 1/2$.
+Let Assumptions [4.1](orujov-assumption-4-1) and [4.2](orujov-assumption-4-2) hold, and take the data and
+the pilots as given. Let $A$ be the event that a replicate is aligned correctly, and let it fail with
+probability $\alpha < 1$. Write $\nu_k = \mathbb{E}[\hat\theta^{(1)}_k \mid A]$.
 
-*Why.* Condition on whether the replicate is aligned. To the average a misaligned one is a distant
-vector; to the vote it is one ballot.
+(i) If every $\hat\theta^{(1)}_k$ lies in a bounded set $\Theta$, then for every $B$
+
+$$
+\|\mathbb{E}\bar\theta_k - \nu_k\| \le \alpha\operatorname{diam}\Theta .
+$$
+
+If a misaligned replicate puts a fixed other group $\ell$ in place $k$, and otherwise has the law of an
+aligned one, then for every $B$
+
+$$
+\mathbb{E}\bar\theta_k - \nu_k = \alpha(\nu_\ell - \nu_k).
+$$
+
+(ii) Let an aligned replicate give unit $i$ its target label with probability at least $\bar q$. Then the
+accuracy of a replicate at that unit is
+
+$$
+Q_i \ge (1 - \alpha)\,\bar q .
+$$
+
+If $\alpha < \bar q - 1/2$, then $Q_i > 1/2$, and [Theorem 4.4](orujov-theorem-4-4) (i) applies.
 :::
 
-We swap the labels of some replicates on purpose.
+:::{admonition} Proof
+:class: dropdown
+(i) The replicates have one law, so their average has the mean of any one of them. Let $\nu'_k$ be the
+mean of $\hat\theta^{(1)}_k$ when $A$ fails. Then
+
+$$
+\begin{aligned}
+\mathbb{E}\bar\theta_k &= (1 - \alpha)\nu_k + \alpha\nu'_k \\
+&= \nu_k + \alpha(\nu'_k - \nu_k).
+\end{aligned}
+$$
+
+Both means lie in the closed convex hull of $\Theta$, which has the same diameter as $\Theta$. That gives
+the bound. In the special case $\nu'_k = \nu_\ell$.
+
+(ii) A replicate is right if it is aligned and then right. That has probability at least
+$(1 - \alpha)\bar q$. If $\alpha < \bar q - 1/2$, then
+
+$$
+(1 - \alpha)\bar q \ge \bar q - \alpha > 1/2,
+$$
+
+because $\alpha\bar q \le \alpha$.
+:::
+
+For regression the coefficients range over all of $\mathbb{R}^d$, so the first bound has content only if we
+confine them. The equality needs no such bound, only finite means.
+
+Part (i) is about coefficients and part (ii) about labels, so the proposition does not by itself rank the
+two rules. A fair test asks the same question of each: how many labels change? We take aligned replicates,
+and move the groups of a share $\alpha$ of them round by one place. Every replicate appears twenty times,
+so that the misaligned ones have exactly the law of the rest. Besides the running example we use three
+parallel lines. We include the *median rule*, which takes the median of each coefficient in place of its mean.
 """
 
 # %%
-sample, rng = geometry_sample("cross", 0, seed), book.rng("averaging")
-thetas = aligned_replicates(Replicates(sample.data, 2, 12, Stream(rng)), 1000)
-rows = []
-for alpha in np.arange(0, 0.46, 0.05):
-    spoilt, count = thetas.copy(), round(alpha * len(thetas))
-    spoilt[:count] = thetas[:count, ::-1]
-    vote = combine(sample.data, spoilt, "vote", rng)
-    centres = spoilt.mean(axis=0), np.median(spoilt, axis=0)
-    gaps = [np.ptp(centre[:, 1]) for centre in centres]
-    rows.append((alpha, *gaps, agreement(vote.labels, sample.labels)))
+fixed = np.random.default_rng(2)
+parallel = np.array([[-4.0, 1.0], [0.0, 1.0], [4.0, 1.0]])
+x = fixed.uniform(-3, 3, 150)
+y = parallel[np.arange(150) % 3, 0] + x + fixed.normal(size=150)
+cases = {
+    "Two crossing lines": (data, optimal),
+    "Three parallel lines": (stack(x[:, None], y), parallel),
+}
+alphas, rules = np.arange(10) / 20, ("vote", "mean", "median")
+
+
+def misaligned(thetas, alpha):
+    moved = round(20 * alpha)
+    copies = [np.roll(thetas, 1, axis=1)] * moved + [thetas] * (20 - moved)
+    return np.concatenate(copies)
+
+
+changed = {}
+for name, (units, reference) in cases.items():
+    thetas = aligned(units, reference, 12, 201)
+    for rule in rules:
+        fits = [
+            combine(units, misaligned(thetas, a), rule, fixed) for a in alphas
+        ]
+        labels = np.array([fit.labels for fit in fits])
+        changed[name, rule] = (labels != labels[0]).mean(axis=1)
+
+assert not changed["Two crossing lines", "vote"].any()
+assert not changed["Two crossing lines", "mean"].any()
+by_vote, by_mean, by_median = (
+    changed["Three parallel lines", r] for r in rules
+)
+assert max(by_vote[5], by_mean[5], by_median[5]) < 0.1  # alpha = 0.25
+assert by_mean[7] > 0.5 and max(by_vote[7], by_median[7]) < 0.1  # 0.35
+assert min(by_vote[9], by_mean[9], by_median[9]) > 1 / 3  # 0.45
 
 # %% tags=["hide-input"]
-table = pd.DataFrame(rows, columns=["alpha", "mean", "median", "vote"])
-figure, (left, right) = plt.subplots(1, 2)
-left.plot("alpha", "mean", "o-", data=table)
-left.plot("alpha", "median", "s--", data=table)
-left.set(
-    xlabel="share misaligned",
-    ylabel="difference of the slopes (truth: 3)",
-    ylim=(0, None),
-)
-left.legend()
-right.plot("alpha", "vote", "^-", data=table, color="C2")
-right.set(
-    xlabel="share misaligned", ylabel="accuracy of the vote", ylim=(0.5, 1)
-)
+figure, axes = plt.subplots(1, 2, sharey=True)
+for ax, name in zip(axes, cases, strict=True):
+    for k, (rule, dash) in enumerate(zip(rules, ("-", "--", ":"), strict=True)):
+        style = look(k) | {"ms": 8 - 2 * k, "ls": dash, "mfc": "none"}
+        ax.plot(alphas, changed[name, rule], label=rule, **style)
+    ax.set(title=name, xlabel="share misaligned, α")
+axes[0].set_ylabel("share of labels that change")
+axes[0].legend()
 book.figure(
     figure,
     "misalignment",
-    "Misalignment pulls the averaged lines together. It hardly touches the vote.",
-    "Left: the gap between the mean slopes falls in a straight line, and the gap between the "
-    "medians more slowly. Right: the accuracy of the vote stays level.",
+    "What misalignment does to the labels of each rule.",
+    "With two lines, the vote and the mean change no label at any share. With three lines, the "
+    "rules are alike up to a share of a quarter. The mean breaks down at 0.35, and the vote "
+    "and the median at 0.45.",
 )
 
 # %% [markdown]
 r"""
-## Exercise
+With three groups the rules are alike until a quarter of the replicates are misaligned. The mean breaks down
+first: at $\alpha = 0.35$ it changes over half the labels, and the other two under a tenth. By $0.45$ all
+three have failed.
 
-With two groups and a share $\alpha$ swapped, by what factor does the difference between the averaged
-lines shrink?
+With two groups, *neither* the vote nor the mean changes a single label.
+For the vote, an exchange turns the accuracy $q$ of an aligned replicate into $Q_i$ with
+
+$$
+Q_i - \tfrac12 = (1 - 2\alpha)\bigl(q - \tfrac12\bigr),
+$$
+
+which keeps its sign while $\alpha < 1/2$. For the mean, part (i) gives
+
+$$
+\begin{aligned}
+\mathbb{E}(\bar\theta_1 + \bar\theta_2) &= \nu_1 + \nu_2, \\
+\mathbb{E}(\bar\theta_1 - \bar\theta_2) &= (1 - 2\alpha)(\nu_1 - \nu_2).
+\end{aligned}
+$$
+
+The averaged lines close like scissors. But their crossing point and their average line stay put, and by
+[Proposition 3.4](orujov-proposition-3-4) those two cuts decide the labels.
+"""
+
+# %%
+thetas = aligned(data, optimal, 12, 201)
+lines = {a: misaligned(thetas, a).mean(axis=0) for a in (0, 0.2, 0.4)}
+for alpha, (falling, rising) in lines.items():
+    assert np.allclose(falling + rising, lines[0].sum(axis=0))
+    shrunk = (1 - 2 * alpha) * (lines[0][1] - lines[0][0])
+    assert np.allclose(rising - falling, shrunk)
+
+# %% tags=["hide-input"]
+figure, ax = plt.subplots()
+ax.scatter(example.x, example.y, s=10, color=GREY)
+ends = np.array([-3, 3])
+for k, (alpha, theta) in enumerate(lines.items()):
+    heights = theta[:, 0] + np.outer(ends, theta[:, 1])
+    drawn = ax.plot(ends, heights, ("-", "--", ":")[k], color=COLOURS[k])
+    drawn[0].set_label(f"α = {alpha}")
+ax.set(xlabel="x", ylabel="y")
+ax.legend(loc="upper center")
+book.figure(
+    figure,
+    "scissors",
+    "The averaged lines of the running example, before any refit.",
+    "Three pairs of lines cross at one point. The pair with no misalignment follows the arms of "
+    "the X, and the others close towards the horizontal.",
+)
+
+# %% [markdown]
+r"""
+Algorithm 1 ends by refitting each group. With two groups and exchanges like these, that undoes the damage.
+With three or more, no such symmetry protects the mean.
+
+The paper offers the median as a compromise, and calls it unaffected by any minority of bad replicates. It is
+bounded by the good ones, but it does move. If a share $\alpha < 1/2$ all lie on one side, the median becomes
+the quantile $1/\{2(1 - \alpha)\}$ of the rest.
+
+## Exercises
+
+**1.** Part (ii) asks for $\alpha < \bar q - 1/2$. What is the weakest condition that makes
+$(1 - \alpha)\bar q > 1/2$? Compare the two at $\bar q = 3/4$.
 
 :::{admonition} Solution
 :class: dropdown
-By $1 - 2\alpha$, as in the figure. Their average and their crossing point stay put, so by
-Proposition 3.4 the *partition* does not change. With three or more groups no such symmetry helps.
+It is $\alpha < (\bar q - 1/2)/\bar q$. At $\bar q = 3/4$ that allows a third of the replicates to be
+misaligned, where the proposition allows a quarter.
 :::
+
+**2.** Misalign 30% of the running example's replicates. How far do the mean and the median of the rising slope
+move? Check the median against the quantile above.
 """
+
+# %% tags=["solution"]
+before, after = thetas[:, 1, 1], misaligned(thetas, 0.3)[:, 1, 1]
+print(f"mean:   {before.mean():.2f} to {after.mean():.2f}")
+print(f"median: {np.median(before):.2f} to {np.median(after):.2f}")
+
+# The intruders are falling slopes, so we count the quantile from the top.
+quantile = np.quantile(before, 1 - 1 / (2 * (1 - 0.3)))
+assert np.isclose(np.median(after), quantile, atol=0.02)
+assert 0 < np.median(before) - np.median(after) < before.mean() - after.mean()

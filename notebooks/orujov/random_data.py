@@ -14,8 +14,9 @@ r"""
 
 *Orujov, section 4.3.*
 
-Replicates are independent given the data. Across data sets they are not, because an unlucky
-sample misleads all of them at once. How much error is left when $B$ is infinite?
+How much error is left when the ensemble is infinite? Replicates are independent given the data.
+Across data sets they are not, because an unlucky sample misleads all of them at once. We measure
+that dependence, bound it, and find the error that it leaves.
 """
 
 # %% tags=["parameters"]
@@ -26,53 +27,380 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from eesp.book.chapter import Chapter
-from scipy.stats import beta, betabinom
+from eesp.book.contents import taught
+from eesp.regression.groups import stack
+from eesp.regression.replicates import Replicates, align
+from eesp.regression.stream import Stream
 
 book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-The target is now the population partition $z^\star$, and every replicate is taken to be aligned
-correctly (**Assumption 4.8**). For one unit, the replicate accuracy $Q$ is a random variable with
-mean $p$.
+## One unit, many data sets
+
+The data $\mathcal{D}_n$ are now random: $n$ independent units from one population. The minimiser
+$\hat z$ changes with the sample, so we aim at the fixed [quantizer partition](orujov-definition-3-1)
+$z^\star$, which labels each unit by the population's best surfaces $\theta^\star$. The pilots would be
+a second source of dependence. The paper removes them by an idealisation.
+
+:::{admonition} Assumption 4.8 (correct alignment)
+:class: result
+Almost surely, every replicate is relabelled by the permutation that best matches its coefficients
+$\hat\theta^{(b)}$ to $\theta^\star$. The groups of $z^\star$ are numbered as in $\theta^\star$.
+:::
+
+In effect the reference is $\theta^\star$. A replicate's classifier $h_b$ then depends only on its
+own subsample $S_b$ of $m$ units and its own random numbers. So [Lemma 4.3](orujov-lemma-4-3) and
+[Theorem 4.4](orujov-theorem-4-4) hold given $\mathcal{D}_n$ alone, with $z^\star$ as the target.
+
+We follow one unit $i$. We hold it and its hidden label fixed, and let the other $n - 1$ vary. The
+subscript in $\mathbb{P}_i$, $\mathbb{E}_i$ and $\operatorname{Var}_i$ records this. Let $X_b$ be 1
+if $h_b(u_i) = z^\star_i$, and 0 if not. Put
+
+$$
+\begin{aligned}
+Q_i &= \mathbb{P}(X_1 = 1 \mid \mathcal{D}_n), \\
+p_i &= \mathbb{E}_i Q_i .
+\end{aligned}
+$$
+
+The accuracy $Q_i$ is now a random variable, and $p_i$ is its mean. The share of the $B$ replicates that
+succeed is $\bar X_B$, and $\tilde z_i$ is their vote.
+
+A simulation can meet Assumption 4.8, since it knows $\theta^\star$. We use the population of the
+running example, whose quantizer [we found](targets) to be two lines through the origin. Their
+slopes are $\pm b$, and the alignment is the same for any $b > 0$. We plant one unit $(t, y)$ among 39
+random ones, and draw exact replicates with $m = 8$. We accept every subsample (`strict=False`),
+because one result below asks for that.
+"""
+
+# %%
+draw_units = taught("orujov/targets").draw_units
+ballots = taught("orujov/vote").ballots
+rng, n, m = book.rng("random data"), 40, 8
+quantizer = np.array([[0.0, -1.5], [0.0, 1.5]])
+
+
+def succeeds(unit, t, y, count):
+    """Whether each of some replicates of (t, y) gives the unit its z*."""
+    data = stack(t[:, None], y)
+    replicates = Replicates(data, 2, m, Stream(rng), strict=False)
+    thetas = align(replicates.draw(count), quantizer)
+    labels = ballots(np.array([[1, unit[0]]]), unit[1], thetas)[:, 0]
+    return labels == (unit[0] * unit[1] > 0)
+
+
+def successes(unit, n, n_samples=300, count=301):
+    """X for one unit: a row for each data set, a column for each replicate."""
+    rows = []
+    for _ in range(n_samples):
+        t, y, _ = draw_units(n, rng)
+        t[0], y[0] = unit
+        rows.append(succeeds(unit, t, y, count))
+    return np.array(rows)
+
+
+units = {"easy": (2, 3), "doubtful": (1, 0.5), "hard": (1, 0.25)}
+X = {name: successes(unit, n) for name, unit in units.items()}
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(1, 3, sharey=True, figsize=(7, 2.8))
+for ax, (name, unit) in zip(axes, units.items(), strict=True):
+    ax.hist(X[name].mean(axis=1), bins=np.linspace(0, 1, 31))
+    ax.axvline(0.5, color="black", ls=":")
+    ax.set(title=f"The {name} unit, {unit}", xlabel="accuracy Q")
+axes[0].set_ylabel("data sets")
+book.figure(
+    figure,
+    "accuracy_over_data_sets",
+    "The accuracy at three units over 300 data sets, each estimated from 301 replicates. The easy "
+    "unit lies on a true line. The others lie ever closer to the cut $y = 0$.",
+    "Three histograms. That of the easy unit is narrow and well above one half. The other two are "
+    "wider and lower, and that of the hard unit has a tail below one half.",
+)
+
+# %% [markdown]
+r"""
+On the data sets left of the dotted line, most replicates are wrong, and a larger ensemble only makes
+the vote surer of its mistake. The rest of the chapter is about that tail.
+
+## The correlation of two replicates
+
+If one replicate succeeds, the data set is probably a kind one, and the next is likelier to succeed.
+So the spread of $Q_i$ is a correlation in disguise.
 
 :::{admonition} Lemma 4.9 (exact correlation)
 :class: result
-Two replicates' successes have correlation $\rho = \operatorname{Var}(Q)/\{p(1-p)\}$, and the share
-of $B$ that succeed has variance $v_B = p(1-p)\{\rho + (1-\rho)/B\}$.
+Let Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
+[4.8](orujov-assumption-4-8) hold, and let $0 < p_i < 1$. For $a \ne b$, the correlation of $X_a$ and
+$X_b$ under $\mathbb{P}_i$ is
 
-*Why.* Given the data both succeed with probability $Q^2$, so their covariance is
-$\mathbb{E}Q^2 - p^2$.
+$$
+\rho_i = \frac{\operatorname{Var}_i Q_i}{p_i(1 - p_i)} \in [0, 1].
+$$
+
+It is zero exactly when $Q_i$ is almost surely constant. The share $\bar X_B$ has variance
+
+$$
+v_B = p_i(1 - p_i)\Bigl\{\rho_i + \frac{1 - \rho_i}{B}\Bigr\}.
+$$
 :::
+
+:::{admonition} Proof
+:class: dropdown
+Given the data, $X_a$ and $X_b$ are independent, and each is 1 with probability $Q_i$. Averaging over
+the data, $\mathbb{E}_iX_a = p_i$ and $\mathbb{E}_iX_aX_b = \mathbb{E}_iQ_i^2$. So
+
+$$
+\operatorname{Cov}_i(X_a, X_b) = \mathbb{E}_iQ_i^2 - p_i^2 = \operatorname{Var}_iQ_i .
+$$
+
+Each $X$ has variance $p_i(1 - p_i)$, which gives $\rho_i$. A variance is not negative, and is zero only
+for a constant. A correlation is at most 1.
+
+The variance of $\sum_b X_b$ is the sum of $B$ variances and $B(B - 1)$ covariances, which is
+
+$$
+p_i(1 - p_i)\{B + B(B - 1)\rho_i\}.
+$$
+
+Divide by $B^2$.
+:::
+
+To estimate $\rho_i$ we take the covariance between the shares of two separate halves of the
+replicates. The variance of a single share would count the noise of the replicates as well. We then
+predict the variance of small ensembles, and compare.
+"""
+
+
+# %%
+def moments(X):
+    """Estimates of p and rho."""
+    p, halves = X.mean(), [X[:, k::2].mean(axis=1) for k in (0, 1)]
+    return p, np.cov(halves)[0, 1] / (p * (1 - p))
+
+
+def shares(X, B):
+    """Of separate ensembles of B replicates, within each data set."""
+    return X[:, : X.shape[1] // B * B].reshape(len(X), -1, B).mean(axis=2)
+
+
+def share_variance(p, rho, B):
+    return p * (1 - p) * (rho + (1 - rho) / B)
+
+
+rows = []
+for name in units:
+    p, rho = moments(X[name])
+    for B in (5, 75):
+        predicted, observed = (
+            share_variance(p, rho, B),
+            shares(X[name], B).var(),
+        )
+        assert np.isclose(observed, predicted, rtol=0.15)
+        rows.append((name, p, rho, B, p * (1 - p) / B, predicted, observed))
+
+# %% tags=["hide-input"]
+columns = ["if independent", "Lemma 4.9", "observed"]
+book.table(
+    pd.DataFrame(rows, columns=["unit", "p", "ρ", "B", *columns]),
+    "share_variances",
+    "The variance of the vote share over data sets.",
+    dict.fromkeys(columns, ".4f"),
+)
+
+# %% [markdown]
+r"""
+The correlations look small, but they dominate once $B$ passes $1/\rho_i$. No ensemble, however large,
+has a steadier share than $1/\rho_i$ independent voters would.
+
+## Why the correlation is small
+
+One unit can sway only the replicates that draw it, and those are a share $m/n$ of all. The
+*Efron–Stein inequality* turns such a remark into a bound. Let $f$ be a square-integrable function of
+independent arguments, and let $f^{(j)}$ be its value when argument $j$ is replaced by an independent
+copy. Then
+
+$$
+\operatorname{Var} f \le \frac12\sum_j \mathbb{E}\bigl(f - f^{(j)}\bigr)^2 .
+$$
 
 :::{admonition} Proposition 4.10 (an Efron–Stein bound)
 :class: result
-If every subsample is admissible and no unit is drawn with probability above $\bar\varsigma$, then
-$\operatorname{Var}(Q) \le (n-1)\bar\varsigma^2\bar\beta/2$. Here $\bar\beta \le 1$ is the mean
-chance that replacing one sampled unit changes the replicate's verdict.
+Let Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
+[4.8](orujov-assumption-4-8) hold, and let $0 < p_i < 1$. Suppose that every subsample of $m$ units is
+admissible, so that $S_1$ is uniform. Let no unit be drawn with probability above $\bar\varsigma$; we
+may take $\bar\varsigma = m/n$. Then
 
-*Why.* Replacing unit $j$ matters only to replicates that drew it, so it moves $Q$ by at most
-$\bar\varsigma\beta_j$. Add the squares over $j$.
+$$
+\operatorname{Var}_iQ_i \le (n - 1)\,\bar\varsigma^2/2 .
+$$
+
+Suppose also that replacing $u_j$ by an independent copy changes $h_1(u_i)$ with probability at most
+$\beta_{ij} \le 1$, given the data, the copy and $j \in S_1$. Let $\bar\beta_i$ be the average of
+$\mathbb{E}_i\beta_{ij}$ over $j \ne i$. Then
+
+$$
+\begin{aligned}
+\operatorname{Var}_iQ_i &\le (n - 1)\,\bar\varsigma^2\bar\beta_i/2, \\
+\rho_i &\le \min\Bigl\{1, \frac{(n - 1)\,\bar\varsigma^2\bar\beta_i}{2p_i(1 - p_i)}\Bigr\}.
+\end{aligned}
+$$
 :::
 
-With $\bar\varsigma = m/n$ the bound is about $m^2\bar\beta/(2n)$: small subsamples decorrelate.
+:::{admonition} Proof
+:class: dropdown
+With unit $i$ fixed, $Q_i$ is a function of the other $n - 1$ units, which are independent. Replace
+unit $j$ by a copy, and call the new accuracy $Q_i^{(j)}$.
+
+The law of $S_1$ does not depend on the data, as every subsample is admissible. So we may run one
+replicate on both data sets, with the same subsample and the same random numbers. Call its successes
+$X$ and $X'$. Given both data sets, they have means $Q_i$ and $Q_i^{(j)}$. The target $z^\star_i$ is
+the same for both, and if $j \notin S_1$ so is the classifier. Hence, given both data sets,
+
+$$
+\begin{aligned}
+|Q_i - Q_i^{(j)}| &\le \mathbb{P}(X \ne X') \\
+&\le \mathbb{P}(j \in S_1)\,\beta_{ij} \le \bar\varsigma\beta_{ij}.
+\end{aligned}
+$$
+
+Square this, use $\beta_{ij}^2 \le \beta_{ij}$, and apply the Efron–Stein inequality:
+
+$$
+\operatorname{Var}_iQ_i \le \frac{\bar\varsigma^2}{2}\sum_{j \ne i}\mathbb{E}_i\beta_{ij}.
+$$
+
+This is the second bound. The first is the case $\beta_{ij} = 1$, and Lemma 4.9 gives the third.
+:::
+
+Algorithm 1 does reject some subsamples. Replacing unit $j$ then changes the law of $S_1$, even where
+$j$ is not drawn, and the paper does not bound that effect.
+
+The bound on the variance is about $m^2\bar\beta_i/(2n)$, so it is of use only when $n$ is large. The
+same hypotheses give a simpler bound, which is not in the paper.
+
+:::{important}
+Under the hypotheses of Proposition 4.10, $\rho_i \le m/n$.
+:::
+
+:::{admonition} Proof
+:class: dropdown
+For a fixed subsample $S$, let $f_S$ be the chance of success given the data. It depends only on the
+units of $S$. Its variance is at most $\mu_S(1 - \mu_S)$, where $\mu_S = \mathbb{E}_if_S$. Also
+$Q_i = \mathbb{E}_Sf_S$, where $\mathbb{E}_S$ averages over subsamples.
+
+We use *Hoeffding's decomposition*. A square-integrable function of independent arguments is its mean
+plus a term for each non-empty set $T$ of them. That term depends only on the arguments in $T$, and has
+mean zero in each of them. So terms for different sets are uncorrelated, even if they come from different
+functions.
+
+Call the terms $f_{S,T}$. They vanish unless $T \subseteq S$, which has probability at most $m/n$. The
+term of $Q_i$ for $T$ is $\mathbb{E}_Sf_{S,T}$, and by the Cauchy–Schwarz inequality
+
+$$
+(\mathbb{E}_Sf_{S,T})^2 \le \frac{m}{n}\,\mathbb{E}_Sf_{S,T}^2 .
+$$
+
+Take $\mathbb{E}_i$ and add over $T$. As $\mu(1 - \mu)$ is concave and $\mathbb{E}_S\mu_S = p_i$,
+
+$$
+\begin{aligned}
+\operatorname{Var}_iQ_i &\le \frac{m}{n}\,\mathbb{E}_S\operatorname{Var}_if_S \\
+&\le \frac{m}{n}\,p_i(1 - p_i).
+\end{aligned}
+$$
+:::
+
+To estimate $\bar\beta_i$ we solve a subsample, replace one of its units, and solve again. Given that the
+subsample holds unit $j$, it holds unit $i$ too with probability $(m - 1)/(n - 1)$.
+"""
+
+
+# %%
+def flip_chance(unit, trials=400):
+    flips = 0
+    for _ in range(trials):
+        t, y, _ = draw_units(m + 1, rng)  # the last is a copy for the first
+        if rng.random() < (m - 1) / (n - 1):
+            t[1], y[1] = unit
+        before = succeeds(unit, t[:-1], y[:-1], 1)
+        after = succeeds(unit, t[1:], y[1:], 1)
+        flips += before[0] != after[0]
+    return flips / trials
+
+
+rows = []
+for name, unit in units.items():
+    (p, rho), beta = moments(X[name]), flip_chance(unit)
+    efron_stein = (n - 1) * (m / n) ** 2 * beta / (2 * p * (1 - p))
+    assert 0 < rho < min(efron_stein, m / n)
+    rows.append((name, beta, rho, min(1.0, efron_stein), m / n))
+
+# %% tags=["hide-input"]
+columns = ["unit", "flip chance β", "ρ", "Proposition 4.10", "m/n"]
+book.table(
+    pd.DataFrame(rows, columns=columns),
+    "correlation_bounds",
+    "The correlation of two replicates, and two bounds on it. Each flip chance comes from 400 "
+    "trials, and has a standard error of at most 0.025.",
+)
+
+# %% [markdown]
+r"""
+Both bounds hold, with room to spare. Both fall like $1/n$ when $m$ is fixed: small subsamples of a
+large data set are nearly independent.
+
+## The error of a finite ensemble
+
+We know a mean and a variance, and want a lower tail. That is the job of *Cantelli's inequality*. If $W$
+has mean $\mu$ and variance $v$, then for $\delta > 0$
+
+$$
+\mathbb{P}(W \le \mu - \delta) \le C(v, \delta) = \frac{v}{v + \delta^2}.
+$$
+
+It is Markov's inequality for $(\mu - W + v/\delta)^2$. We can apply it to $Q_i$, or to the share itself.
 
 :::{admonition} Theorem 4.11 (finite B)
 :class: result
-If $p > 1/2$, the vote errs with probability at most either of
+Let Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
+[4.8](orujov-assumption-4-8) hold, and let $1/2 < p_i < 1$. Write $v_\infty = \rho_ip_i(1 - p_i)$. For
+every $t$ strictly between $1/2$ and $p_i$,
 
 $$
-\frac{\rho p(1-p)}{\rho p(1-p) + (p-t)^2} + e^{-2B(t-1/2)^2}
-\quad\text{and}\quad
-\frac{v_B}{v_B + (p-1/2)^2},
+\begin{aligned}
+\mathbb{P}_i(\tilde z_i \ne z^\star_i) \le{}& \frac{v_\infty}{v_\infty + (p_i - t)^2} \\
+&+ e^{-2B(t - 1/2)^2}.
+\end{aligned}
 $$
 
-for any $t$ between $1/2$ and $p$.
+Also, with $v_B$ as in Lemma 4.9,
 
-*Why.* Either $Q \le t$, which Cantelli's inequality bounds, or $Q > t$ and Hoeffding's applies. The
-second bound is Cantelli's for the share itself.
+$$
+\mathbb{P}_i(\tilde z_i \ne z^\star_i) \le \frac{v_B}{v_B + (p_i - 1/2)^2}.
+$$
 :::
+
+:::{admonition} Proof
+:class: dropdown
+A label with more than half the votes wins, so an error needs $\bar X_B \le 1/2$. The share has mean
+$p_i$ and variance $v_B$. Cantelli's inequality with $\delta = p_i - 1/2$ gives the second bound.
+
+For the first, blame either the data or the draws. Call a data set bad if $Q_i \le t$. Since $Q_i$
+has mean $p_i$ and variance $v_\infty$, that has probability at most $C(v_\infty, p_i - t)$. On any other
+data set, [Theorem 4.4](orujov-theorem-4-4) (i) bounds the chance of an error by
+
+$$
+e^{-2B(Q_i - 1/2)^2} \le e^{-2B(t - 1/2)^2}.
+$$
+
+Add the two.
+:::
+
+We choose the best threshold $t$ on a grid, and check the paper's example.
 """
 
 
@@ -82,86 +410,197 @@ def cantelli(variance, distance):
 
 
 def bounds(p, rho, B):
-    t = np.linspace(0.5, p, 2001)
+    t = np.linspace(0.5, p, 2001)[1:-1]
     first = cantelli(rho * p * (1 - p), p - t) + np.exp(-2 * B * (t - 0.5) ** 2)
-    return first.min(), cantelli(p * (1 - p) * (rho + (1 - rho) / B), p - 0.5)
+    return first.min(), cantelli(share_variance(p, rho, B), p - 0.5)
 
 
-first, second = bounds(p=0.9, rho=0.001, B=100)
-book.glue(first=first, second=second)
+published = (0.0026, 0.0061)
+assert np.allclose(bounds(p=0.9, rho=0.001, B=100), published, atol=5e-5)
 
 # %% [markdown]
 r"""
-At $p = 0.9$, $\rho = 0.001$ and $B = 100$ they are {glue:text}`first:.4f` and {glue:text}`second:.4f`. The paper
-gives 0.0026 and 0.0061.
+The first bound can be the smaller when $\rho_i$ is small and $B$ moderate, as it is there. At a fixed $t$
+the second has the smaller limit. Neither tends to zero.
+
+## The floor
+
+Given the data, the vote converges to the plurality label. So its error should tend to the chance of a
+data set whose plurality label is wrong.
+
+```{index} ! floor
+```
 
 :::{admonition} Theorem 4.12 (limit and floor)
 :class: result
-As $B$ grows, the error tends to the *floor*: the chance of a data set whose plurality label is
-wrong. The two differ by at most $(K-1)\,\mathbb{E}e^{-B\gamma_i^2/2}$, and for $p > 1/2$ the floor
-is at most $\bar F = \rho p(1-p)/\{\rho p(1-p) + (p-1/2)^2\}$.
+Let Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
+[4.8](orujov-assumption-4-8) hold. Given the data, let $k_i^\dagger$ be the label that a replicate most
+often gives unit $i$, and suppose that it is almost surely unique. Let $\gamma_i$ be its lead over the
+next label, and $\mathcal{M}_i$ the event $k_i^\dagger \ne z^\star_i$. Then
 
-*Why.* Average Theorem 4.4 over data sets. A wrong plurality forces $Q < 1/2$; apply Cantelli.
+$$
+\begin{aligned}
+&\bigl|\mathbb{P}_i(\tilde z_i \ne z^\star_i) - \mathbb{P}_i(\mathcal{M}_i)\bigr| \\
+&\qquad\le (K - 1)\,\mathbb{E}_i\,e^{-B\gamma_i^2/2},
+\end{aligned}
+$$
+
+which tends to zero as $B \to \infty$. If $1/2 < p_i < 1$, the *floor* $\mathbb{P}_i(\mathcal{M}_i)$ is
+at most the *envelope* $\bar F(p_i, \rho_i)$, where
+
+$$
+\bar F(p, \rho) = \frac{\rho p(1 - p)}{\rho p(1 - p) + (p - 1/2)^2}.
+$$
 :::
 
-When $Q$ has a beta law the votes are beta-binomial, so all of this can be computed exactly.
+:::{admonition} Proof
+:class: dropdown
+If the vote equals $k_i^\dagger$, it is wrong exactly when $\mathcal{M}_i$ occurs. So the events
+$\tilde z_i \ne z^\star_i$ and $\mathcal{M}_i$ can differ only when $\tilde z_i \ne k_i^\dagger$, and their
+probabilities differ by at most the chance of that. Given the data, Theorem 4.4 (iii) bounds this chance by
+$(K - 1)e^{-B\gamma_i^2/2}$. Take $\mathbb{E}_i$.
+
+The lead is almost surely positive, so $e^{-B\gamma_i^2/2}$ tends to zero. It is at most 1, so by
+dominated convergence its mean tends to zero too.
+
+On $\mathcal{M}_i$ some other label is strictly likelier than $z^\star_i$. Their two probabilities add
+up to at most 1, so $Q_i < 1/2$. Cantelli's inequality bounds the chance of that by
+$C(v_\infty, p_i - 1/2)$, which is the envelope.
+:::
+
+For two groups the floor is $\mathbb{P}_i(Q_i < 1/2)$, the tail in our histograms, and
+$\gamma_i = |2Q_i - 1|$. We estimate $Q_i$ by the share of all 301 replicates. Its noise widens the
+histogram, so we overstate the floor a little.
 """
 
 # %%
-p, rho, sizes = 0.75, 0.1, np.unique(np.geomspace(1, 3000, 40).astype(int) | 1)
-shape = np.array([p, 1 - p]) * (1 / rho - 1)
-error = betabinom(sizes, *shape).cdf(sizes // 2)
-upper = np.array([bounds(p, rho, B) for B in sizes])
-assert np.allclose(
-    betabinom(sizes, *shape).var() / sizes**2,
-    p * (1 - p) * (rho + (1 - rho) / sizes),
-)
-assert (error <= upper.min(axis=1)).all()
+sizes = np.array([1, 3, 5, 9, 15, 25, 49, 75, 149, 301])  # odd: no tied votes
+curves, rows = {}, []
+for name in units:
+    (p, rho), Q = moments(X[name]), X[name].mean(axis=1)
+    error = np.array([(shares(X[name], B) < 0.5).mean() for B in sizes])
+    first, second = np.transpose([bounds(p, rho, B) for B in sizes])
+    floor, envelope = np.mean(Q < 0.5), cantelli(rho * p * (1 - p), p - 0.5)
+    slack = np.exp(-np.outer(sizes, (2 * Q - 1) ** 2) / 2).mean(axis=1)
+
+    assert (error <= np.minimum(first, second)).all()
+    assert (abs(error - floor) <= slack).all() and floor <= envelope
+    curves[name] = error, first, second, floor
+    floor_error = np.sqrt(floor * (1 - floor) / len(Q))
+    rows.append((name, error[0], error[5], floor, floor_error, envelope))
 
 # %% tags=["hide-input"]
-figure, ax = plt.subplots()
-ax.plot(sizes, error, label="error of the vote")
-ax.plot(sizes, upper[:, 0], "--", label="first bound")
-ax.plot(sizes, upper[:, 1], "-.", label="second bound")
-ax.axhline(beta(*shape).cdf(0.5), color="black", ls=":", label="floor")
-ax.set(
-    xscale="log", xlabel="replicates B", ylabel="probability", ylim=(0, 1.05)
+figure, axes = plt.subplots(1, 3, sharey=True)
+for ax, (name, curve) in zip(axes, curves.items(), strict=True):
+    ax.plot(sizes, curve[0], "o-", label="error of the vote")
+    ax.plot(sizes, curve[1].clip(max=1), "--", label="first bound")
+    ax.plot(sizes, curve[2], "-.", label="second bound")
+    ax.axhline(curve[3], color="black", ls=":", label="floor")
+    ax.set(xscale="log", xlabel="replicates B", title=f"The {name} unit")
+axes[0].set_ylabel("probability")
+figure.legend(
+    *ax.get_legend_handles_labels(), loc="outside lower center", ncols=4
 )
-ax.legend()
 book.figure(
     figure,
     "floor",
-    "A beta law for $Q$ with $p = 0.75$ and $\\rho = 0.1$.",
-    "The error falls with B and levels off at the floor, well beneath both bounds.",
+    "The error of the vote over 300 data sets, with the bounds of Theorem 4.11.",
+    "In three panels the error falls with B, beneath both bounds. At the easy unit it falls to "
+    "about zero. At the hard unit it levels off well above zero.",
+)
+columns = [
+    "one replicate",
+    "vote of 25",
+    "floor",
+    "its standard error",
+    "envelope",
+]
+book.table(
+    pd.DataFrame(rows, columns=["unit", *columns]),
+    "floors",
+    "Errors against the quantizer partition, and the envelope of Theorem 4.12.",
 )
 
 # %% [markdown]
 r"""
+At the easy unit the vote removes nearly all the error of a single replicate. At the hard unit a good
+part of it stays, and only more data or a better replicate can lower it.
+
+The envelope is well above the floor. Could a sharper argument lower it? Not if it uses only $p_i$
+and $\rho_i$.
+
 :::{admonition} Proposition 4.13 (two moments say no more)
 :class: result
-For $K = 2$ and $\rho \le (p - 1/2)/p$, some law of $Q$ with these moments has a floor as close to
-$\bar F$ as we like. *Why.* Put one atom just below $1/2$, and the other where the moments require.
+Let $K = 2$, $1/2 < p < 1$, $0 < \rho \le (p - 1/2)/p$ and $\epsilon > 0$. There is a law of $Q_i$ on
+$[0, 1]$, with mean $p$ and variance $\rho p(1 - p)$, whose floor is at least
+$\bar F(p, \rho) - \epsilon$.
 :::
+
+:::{admonition} Proof
+:class: dropdown
+We put one atom just below one half, and let the moments place the other. Write $v = \rho p(1 - p)$
+and take any $\lambda$ with $p - 1/2 < \lambda < p$. Let
+
+$$
+Q_i = \begin{cases}
+p - \lambda & \text{with chance } \dfrac{v}{v + \lambda^2}, \\[2ex]
+p + v/\lambda & \text{with chance } \dfrac{\lambda^2}{v + \lambda^2}.
+\end{cases}
+$$
+
+Its moments are right:
+
+$$
+\begin{aligned}
+\mathbb{E}(Q_i - p) &= \frac{-\lambda v + v\lambda}{v + \lambda^2} = 0, \\
+\mathbb{E}(Q_i - p)^2 &= \frac{\lambda^2v + v^2}{v + \lambda^2} = v.
+\end{aligned}
+$$
+
+The lower atom lies between 0 and $1/2$. The upper one is at most 1 if $v \le \lambda(1 - p)$, that
+is, if $\rho p \le \lambda$. This holds because $\rho p \le p - 1/2$. So the floor is
+$v/(v + \lambda^2)$, which tends to $\bar F(p, \rho)$ as $\lambda$ falls to $p - 1/2$.
+:::
+
+We build that law with the moments of the doubtful unit.
 """
 
 # %%
+p, rho = moments(X["doubtful"])
 variance, reach = rho * p * (1 - p), p - 0.5 + 1e-9
 atoms = np.array([p - reach, p + variance / reach])
-mass = cantelli(variance, reach) * np.array([1, -1]) + [0, 1]
+mass = np.array([variance, reach**2]) / (variance + reach**2)
+assert atoms[0] < 0.5 < atoms[1] <= 1
 assert np.allclose([mass @ atoms, mass @ (atoms - p) ** 2], [p, variance])
-book.glue(worst=mass[atoms < 0.5].sum(), smooth=beta(*shape).cdf(0.5))
+
+# %% tags=["remove-input"]
+book.glue(worst=mass[0], real=curves["doubtful"][3])
 
 # %% [markdown]
 r"""
-That law has a floor of {glue:text}`worst:.3f`. The beta law, with the same $p$ and $\rho$, has {glue:text}`smooth:.3f`.
+Its floor is {glue:text}`worst:.3f`. The real replicates, with the same $p$ and $\rho$, have {glue:text}`real:.3f`.
 
-## Exercise
+## Exercises
 
-Let $Q$ be $0.7$ or $0.9$ with equal chances. Find $p$, $\rho$ and the floor.
+**1.** Let $Q_i$ be $0.7$ or $0.9$ with equal chances. Find $p_i$, $\rho_i$ and the floor. Do the same
+when $Q_i$ is $0.4$ with probability $1/17$, and $0.825$ otherwise.
 
 :::{admonition} Solution
 :class: dropdown
-The mean is $0.8$ and the variance $0.01$, so $\rho = 0.01/0.16 = 1/16$. The floor is zero, since
-$Q$ is never below one half. Correlation alone does not make a floor.
+Both laws have mean $0.8$ and variance $0.01$, so $\rho_i = 0.01/0.16 = 1/16$. The first is never
+below one half, and has no floor. The second has a floor of $1/17$. Correlation alone does not make
+a floor.
 :::
+
+**2.** Repeat the simulation for the hard unit with ten times as many units, and the same $m$. What
+happens to $\rho_i$, and to the floor?
 """
+
+# %% tags=["solution"]
+large = successes(units["hard"], 10 * n, n_samples=150)
+for size, outcomes in ((n, X["hard"]), (10 * n, large)):
+    p, rho = moments(outcomes)
+    floor = np.mean(outcomes.mean(axis=1) < 0.5)
+    print(f"n = {size}: p = {p:.3f}, rho = {rho:.4f}, floor = {floor:.3f}")
+    assert rho < m / size
+assert moments(large)[1] < moments(X["hard"])[1] / 3

@@ -14,7 +14,9 @@ r"""
 
 *Orujov, section 3.*
 
-"The right partition" can mean three things, and none of them is the set of true labels.
+When is a partition right? The obvious answer, when it equals the hidden labels, asks for more than
+any method can give. This chapter sets out three targets that can be reached, and computes the first
+of them exactly for two lines.
 """
 
 # %% tags=["parameters"]
@@ -24,119 +26,491 @@ n_datasets = None
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
-import numpy as np
+import pandas as pd
 from eesp import ClusterwiseRegression
 from eesp._core.segmentation import segment
-from eesp._core.style import GREY
+from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
-from eesp.studies.designs import geometry_sample
+from eesp.studies.measures import agreement
+from scipy.integrate import quad
 from scipy.stats import foldnorm, norm
 
 book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
+## Three partitions
+
+Unit $i$ is $u_i = (x_i, y_i)$, with $d$ covariates in $x_i$, the first of them a constant. Its
+hidden label $z^0_i$ is $k$ with probability $\pi_k$, for $k = 1, \dots, K$. Its response is
+$y_i = x_i^\top\theta^0_k$ plus noise of mean zero. Throughout this chapter the $n$ pairs
+$(u_i, z^0_i)$ are independent and have one law, and $U = (X, Y)$ is a fresh unit with label $z^0$.
+
+A surface with coefficients $\vartheta$ costs a unit $g(u;\vartheta) = (y - x^\top\vartheta)^2$.
+Given $K$ surfaces $\theta = (\theta_1, \dots, \theta_K)$, the rule $h_\theta(u)$ picks the one
+that costs least. We can add up the costs over the sample, or average them over the population:
+
+$$
+\begin{aligned}
+F(z, \theta) &= \sum_{i=1}^n g(u_i;\theta_{z_i}), \\
+R(\theta) &= \mathbb{E}\min_k g(U;\theta_k).
+\end{aligned}
+$$
+
+$F$ is the *criterion*. $R$ is the *quantizer risk*: the mean loss when each unit is represented by
+the nearest of $K$ surfaces. Each gives a partition, and someone who knew the model would have a third.
+
 :::{admonition} Definition 3.1 (three partitions)
 :class: result
-- The *criterion minimiser* $\hat z$ minimises $F$ on the data in hand.
-- The *quantizer partition* $z^\star$ assigns units by $\theta^\star$, the minimiser of the
-  population risk $\mathbb{E}\min_k g(U;\theta_k)$.
-- The *Bayes partition* $z^B$ gives each unit its most probable label under the true model. Its
-  error rate is $R^B$.
+(a) The *criterion minimiser* $\hat z$ is the labelling in a pair $(\hat z, \hat\theta)$ that
+minimises $F$. If there are several, a fixed measurable rule picks one.
+
+(b) The *quantizer partition* is $z^\star_i = h_{\theta^\star}(u_i)$, where $\theta^\star$ minimises
+$R$ and is assumed unique up to relabelling.
+
+(c) The *Bayes partition* gives each unit its most probable label. With its risk, it is
+
+$$
+\begin{aligned}
+z^B_i &= \arg\max_k \mathbb{P}(z^0_i = k \mid u_i), \\
+R^B &= 1 - \mathbb{E}\max_k \mathbb{P}(z^0 = k \mid U).
+\end{aligned}
+$$
 :::
 
-As $n$ grows, $\hat z$ approaches $z^\star$ {cite:p}`pollard1981`.
+The first two are relatives. By [Proposition 2.1](orujov-proposition-2-1), $\hat\theta$ minimises
+the sample's version of $R$. Under moment conditions, and with the coefficients confined to a compact
+set, the argument of {cite:t}`pollard1981` gives $\hat\theta \to \theta^\star$ as $n$ grows. So
+$\hat z$ and $z^\star$ differ on a vanishing share of the units.
+
+Our [running example](introduction) has 40 units on two crossing lines. We write $t$ for its one
+covariate, so that $x = (1, t)$. Its population has $t$ uniform on $[-3, 3]$, two equally likely
+lines $y = \pm 1.5\,t$, and standard normal noise. In code, labels count from 0.
+"""
+
+# %% tags=["twin"]
+import itertools
+
+import numpy as np
+from eesp.book.contents import taught
+
+example = taught("orujov/introduction")
+
+
+def draw_units(n, rng):
+    """Covariates, responses and labels from the example's population."""
+    t, truth = rng.uniform(-3, 3, n), rng.integers(2, size=n)
+    return t, np.where(truth, 1.5, -1.5) * t + rng.normal(size=n), truth
+
+
+# %% [markdown]
+r"""
+The groups have equal weights and equal noise, so the Bayes rule picks the nearer true line. That is
+the rising one when $ty > 0$. The lines are $3|t|$ apart, so the rule errs when the noise carries a
+unit more than $1.5|t|$ towards the other line. With $\Phi$ the standard normal distribution function,
+
+$$
+R^B = \mathbb{E}\,\Phi(-1.5\,|t|).
+$$
+
+The population is unchanged by $y \to -y$ and by $t \to -t$. A unique $\theta^\star$ must be unchanged
+too, which leaves two shapes: the crossing pair $y = \pm bt$ and the level pair $y = \pm a$. Their
+risks are $\mathbb{E}(|Y| - b|t|)^2$ and $\mathbb{E}(|Y| - a)^2$, which are least at
+
+$$
+b = \frac{\mathbb{E}|tY|}{\mathbb{E}t^2}, \qquad a = \mathbb{E}|Y|.
+$$
+"""
+
+
+# %%
+def expect(function):
+    """The mean of a function of |t|, which is uniform on [0, 3]."""
+    return quad(function, 0, 3)[0] / 3
+
+
+bayes_risk = expect(lambda t: norm.cdf(-1.5 * t))
+slope = expect(lambda t: t * foldnorm.mean(1.5 * t)) / 3  # E t² = 3
+level = expect(lambda t: foldnorm.mean(1.5 * t))
+mean_square = 1.5**2 * 3 + 1
+crossing_risk, level_risk = mean_square - 3 * slope**2, mean_square - level**2
+assert crossing_risk < level_risk
+
+# %% tags=["remove-input"]
+book.glue(
+    bayes_risk=bayes_risk,
+    slope=slope,
+    crossing_risk=crossing_risk,
+    level_risk=level_risk,
+)
+
+# %% [markdown]
+r"""
+The crossing pair wins, by {glue:text}`crossing_risk:.2f` to {glue:text}`level_risk:.2f`. Its slopes are
+±{glue:text}`slope:.3f`, a little steeper than the truth. Yet it too labels by the sign of $ty$, so here
+$z^\star = z^B$. The Bayes risk is {glue:text}`bayes_risk:.1%`.
+
+## What no method can do
+
+Could a clever use of the other $n - 1$ units beat the Bayes rule? They can teach us the model, but
+the Bayes rule knows the model already.
 
 :::{admonition} Proposition 3.2 (irreducible risk)
 :class: result
-Any partition computed from the data mislabels each unit with probability at least $R^B$.
+Let the pairs $(u_i, z^0_i)$ be independent with one law. Let the labelling $\psi$ be a measurable
+function of $u_1, \dots, u_n$ and of random numbers $\xi$ that are independent of all the pairs.
+Then for every $i$
 
-*Why.* The units are independent, so the others say nothing about $z^0_i$ that $u_i$ does not.
-Given $u_i$, no guess beats the most probable label.
+$$
+\mathbb{P}(\psi_i \ne z^0_i) \ge R^B,
+$$
+
+and the expected share of units that $\psi$ mislabels is at least $R^B$.
 :::
+
+:::{admonition} Proof
+:class: dropdown
+Let $W = (u_1, \dots, u_n, \xi)$ be all that the method sees. Everything in $W$ but $u_i$ is
+independent of the pair $(u_i, z^0_i)$, so it says nothing more about the label:
+
+$$
+\mathbb{P}(z^0_i = k \mid W) = \mathbb{P}(z^0_i = k \mid u_i).
+$$
+
+Given $W$, the guess $\psi_i$ is one fixed label. Its chance of being right is one of these $K$
+numbers, and so is at most the largest:
+
+$$
+\mathbb{P}(\psi_i = z^0_i \mid W) \le \max_k \mathbb{P}(z^0_i = k \mid u_i).
+$$
+
+The right side has mean $1 - R^B$, which gives the first claim. The expected share is the average of
+the $n$ probabilities, which gives the second.
+
+The paper's statement asks only that $\xi$ be independent of the observed units. It must be
+independent of the labels too, as the paper's proof assumes.
+:::
+
+This covers a replicate, the vote and $\hat z$ itself. So the theory measures the ensemble against
+$\hat z$ or $z^\star$, and never against $z^0$. The bound is on a mean, and a lucky sample can beat
+it. It also takes the names of the groups as given: matching them to the hidden labels afterwards
+uses $z^0$, and flatters a method a little.
+
+## Right labels from biased centres
+
+We saw that $\theta^\star$ was too steep, and gave the Bayes labels all the same. The simplest case
+of this is the *location model*, which has $x = 1$ and is $k$-means on a line.
 
 :::{admonition} Lemma 3.3 (the symmetric location model)
 :class: result
-For two equally likely normal groups with one variance, $z^\star = z^B$, provided that the best
-quantizer is unique. Yet its centres lie strictly outside the true means.
+Let $K = 2$, $g(y;\vartheta) = (y - \vartheta)^2$ and $\pi_1 = \pi_2$. Let $Y$ be
+$N(\mu_k, \sigma^2)$ in group $k$, with $\mu_1 < \mu_2$ and $\sigma > 0$. Suppose that the minimiser
+$\theta^\star_1 \le \theta^\star_2$ of $R$ is unique. Then $z^\star = z^B$ almost surely, while
 
-*Why.* By symmetry both rules cut at the midpoint $c$. The upper centre is then
-$c + \mathbb{E}|Y - c|$, and a mean absolute value exceeds the absolute mean.
+$$
+\theta^\star_1 < \mu_1 \quad\text{and}\quad \theta^\star_2 > \mu_2 .
+$$
 :::
 
-We check both on a large sample with means $\pm 1$ and unit noise.
+:::{admonition} Proof
+:class: dropdown
+Move the origin to the midpoint of the means. They are then $\pm\Delta/2$, where
+$\Delta = \mu_2 - \mu_1$, and $Y$ has the same law as $-Y$.
+
+*The centres are symmetric.* Reflecting both centres leaves $R$ as it was. So
+$(-\theta^\star_2, -\theta^\star_1)$ is a minimiser too, and by uniqueness the centres are $\pm a$ for
+some $a \ge 0$.
+
+*Where they lie.* The nearer of $\pm a$ is at distance $\bigl||Y| - a\bigr|$, so
+
+$$
+\begin{aligned}
+R(-a, a) &= \mathbb{E}(|Y| - a)^2 \\
+&= \operatorname{Var}|Y| + (\mathbb{E}|Y| - a)^2,
+\end{aligned}
+$$
+
+and $a = \mathbb{E}|Y|$. In either group $|Y|$ has the law of $|N|$, where $N$ is
+$N(\Delta/2, \sigma^2)$. Since $|N| = N + 2\max(-N, 0)$, and $N$ is negative with positive probability,
+
+$$
+a = \frac{\Delta}{2} + 2\,\mathbb{E}\max(-N, 0) > \frac{\Delta}{2}.
+$$
+
+*The labels.* As $a > 0$, the quantizer labels by the sign of $Y$. The posterior odds of group 2
+are $e^{\Delta Y/\sigma^2}$, so the Bayes rule does too. They can differ only if $Y = 0$, which has
+probability zero.
+:::
+
+Each half of the line loses the inner tail of its own group, and gains the outer tail of the other.
+The exchange pushes its mean outwards. We check both results on a large sample, with means $\pm 1$
+and unit noise.
 """
 
 # %%
 rng = book.rng("targets")
-truth = rng.integers(2, size=200_000)
-y = 2 * truth - 1 + rng.normal(size=len(truth))
-labels = segment(y, 2).labels  # the exact two-means partition
+hidden = rng.integers(2, size=200_000)
+values = 2 * hidden - 1 + rng.normal(size=len(hidden))
+upper = segment(values, 2).labels == 1  # the exact two-means partition
+
+error, centre = np.mean(upper != hidden), values[upper].mean()
+assert abs(error - norm.cdf(-1)) < 0.005
+assert abs(centre - foldnorm.mean(1)) < 0.03
+
+# %% tags=["remove-input"]
 book.glue(
-    error=np.mean(labels != truth),
-    bayes=norm.cdf(-1),
-    centre=y[labels == 1].mean(),
-    limit=foldnorm(1).mean(),
+    error=error, bayes=norm.cdf(-1), centre=centre, limit=foldnorm.mean(1)
 )
 
 # %% [markdown]
 r"""
 The exact fit mislabels {glue:text}`error:.1%` of the units, against a Bayes risk of {glue:text}`bayes:.1%`. Its upper
 centre is {glue:text}`centre:.3f`, near the limit {glue:text}`limit:.3f` and well above the true mean of 1. A partition
-can be right while its parameters are biased.
+can be right while its coefficients are biased.
 
 ## Computing the minimiser
 
+To test a theory about $\hat z$ we need $\hat z$. Forty units can be split in two in $2^{39}$ ways,
+which is too many to try. But a minimiser gives each unit to its nearer line, and few partitions do that.
+
+Let the lines be $a_k + b_kt$, with residuals $r_k = y - a_k - b_kt$. A unit prefers the first when
+$r_1^2 - r_2^2$ is negative, and that difference factorises:
+
+$$
+\begin{aligned}
+r_1^2 - r_2^2 &= (r_1 - r_2)(r_1 + r_2), \\
+r_1 - r_2 &= (b_2 - b_1)(t - s), \\
+r_1 + r_2 &= 2(y - a - bt).
+\end{aligned}
+$$
+
+Here $s = (a_1 - a_2)/(b_2 - b_1)$ is where the lines cross, and $a + bt$ is their average, with
+$a = (a_1 + a_2)/2$ and $b = (b_1 + b_2)/2$. So a label depends on two facts only: left or right of
+$s$, and above or below the average line.
+
 :::{admonition} Proposition 3.4 (two lines)
 :class: result
-For $K = 2$ and one covariate $t$, every minimiser has, up to ties, the form
-$\hat z_i = 1 \iff (t_i - s)(y_i - a - bt_i) < 0$. With no three points collinear, it is enough to
-try the lines $a + bt$ through two data points and the $n + 1$ gaps for $s$, in $O(n^3)$ time.
+Let $K = 2$ and $x_i = (1, t_i)$. Suppose that $n \ge 3$ and that no three of the points
+$(t_i, y_i)$ are collinear.
 
-*Why.* The difference of the squared residuals is $(r_1 - r_2)(r_1 + r_2)$. The first factor changes
-sign where the two lines cross, and the second on their average. That average line can be slid and
-turned until it rests on two points, without any other point changing side.
+(i) Up to relabelling, and apart from units that are equally far from the two fitted lines, every
+minimiser of $F$ has $\hat z_i = 1$ exactly when
+
+$$
+(t_i - s)(y_i - a - bt_i) < 0,
+$$
+
+for some real $a$ and $b$ and some $s \in [-\infty, \infty]$.
+
+(ii) The minimum of $F$ is attained among these candidates: the line $a + bt$ passes through two
+data points, each of the two is counted as above or as below it, and $s$ lies in one of the $n + 1$
+gaps of the ordered $t_i$.
+
+(iii) There are $O(n^3)$ candidates, and all their criteria can be computed in $O(n^3)$ operations.
 :::
+
+:::{admonition} Proof
+:class: dropdown
+(i) By [Proposition 2.1](orujov-proposition-2-1) a minimiser gives each unit to its nearer line. If
+the slopes differ, name the lines so that $b_2 > b_1$. The factorisation above is then the claim. If
+the slopes are equal, $r_1 - r_2$ is the constant $a_2 - a_1$. Either it is zero and every unit is
+tied, or it has the sign of $t - s$ for $s = -\infty$ or $s = \infty$.
+
+(ii) Take optimal lines. A tied unit costs the same on either, so we may break ties as we please and
+still have a minimiser. Count a unit on the average line as above it, and a unit with $t_i = s$ as
+right of $s$. (If the lines coincide, take $s = -\infty$.) Now $s$ matters only through its gap.
+
+Put $e_i = 1$ for the units above the average line and $e_i = -1$ for the rest. The lines
+$\alpha + \beta t$ that keep every unit on its side, or touch it, are the solutions of
+
+$$
+e_i(y_i - \alpha - \beta t_i) \ge 0, \quad i = 1, \dots, n.
+$$
+
+This is a polyhedron in the $(\alpha, \beta)$ plane, and it holds $(a, b)$. We use a basic fact of
+linear programming: a non-empty polyhedron in the plane whose constraints are not all parallel has
+a vertex, where two constraints that are not parallel hold with equality. Ours are not all parallel,
+because the points do not all lie on one vertical line.
+
+The vertex is a line through two data points with different $t$. No third point lies on it, so every
+other unit is strictly on its old side. One of the four ways to count the two points restores their
+sides too. Hence the minimiser is a candidate. No candidate can do better, since each is a partition.
+
+(iii) There are at most $\binom{n}{2} \cdot 4 \cdot (n + 1)$ candidates. A group's residual sum of
+squares is a function of six sums over its units, as we show below. Fix the line and the sides of its
+two points. The sums for the first gap take $O(n)$ operations. Moving $s$ to the next gap moves one
+unit between the groups, and takes $O(1)$. So each of the $O(n^2)$ choices costs $O(n)$.
+
+The paper proves (ii) by sliding the line and then turning it. That needs a word on which way to
+turn, since a line that passes through the vertical exchanges above and below. The vertex avoids this.
+:::
+
+The six sums are those of $1, t, y, t^2, ty$ and $y^2$. For a group of $n_k$ units put
+
+$$
+S_{ty} = \sum t_iy_i - \frac{1}{n_k}\sum t_i\sum y_i,
+$$
+
+and likewise $S_{tt}$ and $S_{yy}$. Its least-squares line leaves
+
+$$
+\text{RSS} = S_{yy} - S_{ty}^2/S_{tt}.
+$$
+
+If $S_{tt} = 0$, a slope explains nothing and the second term is dropped. An empty group costs nothing.
+"""
+
+
+# %% tags=["twin"]
+def line_rss(sums):
+    """Of groups given by their six sums, one group to a column."""
+    count, t, y, tt, ty, yy = sums
+    count = np.maximum(count, 1)
+    s_tt, s_ty = tt - t * t / count, ty - t * y / count
+    s_tt[s_tt < 1e-10] = np.inf  # zero but for rounding: no slope
+    return yy - y * y / count - s_ty**2 / s_tt
+
+
+# %% [markdown]
+r"""
+Now the search. We sort the units by $t$ and standardise it, which changes no criterion. With $s$ at
+the far left, the first group holds the units below the line. As $s$ passes a unit, the unit joins
+that group if it is above the line, and leaves if it is below. So one cumulative sum gives all
+$n + 1$ gaps. Of equally good candidates we keep the first.
+"""
+
+
+# %% tags=["twin"]
+def two_line_minimiser(t, y):
+    """The least criterion for two lines, and labels that attain it."""
+    n, order = len(t), np.argsort(t)
+    t, y = (t[order] - t.mean()) / t.std(), y[order] - y.mean()
+    terms = np.array([np.ones(n), t, y, t * t, t * y, y * y])
+    totals = terms.sum(axis=1, keepdims=True)
+    least, labels = np.inf, np.empty(n, dtype=int)
+    for i, j in itertools.combinations(range(n), 2):
+        if t[i] == t[j]:
+            continue
+        above = y > y[i] + (y[j] - y[i]) / (t[j] - t[i]) * (t - t[i])
+        for sides in itertools.product((False, True), repeat=2):
+            above[i], above[j] = sides
+            steps = np.where(above, terms, -terms)
+            first = np.column_stack([terms @ ~above, steps]).cumsum(axis=1)
+            criteria = line_rss(first) + line_rss(totals - first)
+            gap = criteria.argmin()
+            if criteria[gap] < least:
+                least = criteria[gap]
+                labels[order] = above != (np.arange(n) < gap)
+    return least, labels
+
+
+# %% [markdown]
+r"""
+The package reaches its minimum another way: it [bounds whole boxes of cuts](implementation), so that
+it need not try them all. The two must agree.
 """
 
 # %%
-sample = geometry_sample("cross", 0, seed)
-fit = ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y)
+t, y = example.x, example.y
+least, minimiser = two_line_minimiser(t, y)
 
-t, (a1, a2), (b1, b2) = sample.X[:, 0], fit.intercept_, fit.coef_[:, 0]
+fit = ClusterwiseRegression(2, method="exact").fit(t[:, None], y)
+assert fit.status_ == "optimal"
+assert np.isclose(least, fit.criterion_)
+assert agreement(minimiser, fit.labels_) == 1
+print(f"least criterion {least:.4f}")
+
+# %% [markdown]
+r"""
+From the two fitted lines we recover the two cuts, and check part (i).
+"""
+
+# %%
+(b1, a1), (b2, a2) = (
+    np.polyfit(t[minimiser == k], y[minimiser == k], 1) for k in (0, 1)
+)
 s, a, b = (a1 - a2) / (b2 - b1), (a1 + a2) / 2, (b1 + b2) / 2
-sides = (t - s) * (sample.y - a - b * t) < 0
-assert (sides == fit.labels_).all() or (sides != fit.labels_).all()
-fit.status_
+opposite_corners = (t - s) * (y - a - b * t) < 0
+assert agreement(opposite_corners.astype(int), minimiser) == 1
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots()
-fit.plot(sample.X, sample.y, ax=ax)
-ax.axvline(s, color=GREY, ls="--")
+for k, line in enumerate(((b1, a1), (b2, a2))):
+    ax.scatter(t[minimiser == k], y[minimiser == k], s=18, **look(k))
+    ax.plot([-3, 3], np.polyval(line, [-3, 3]), color=look(k)["color"])
+ax.axvline(s, color=GREY, ls="--", label="the two cuts")
 ax.axline((0, a), slope=b, color=GREY, ls="--")
+ax.set(xlabel="t", ylabel="y")
+ax.legend(loc="upper center", bbox_to_anchor=(0.62, 1))
 book.figure(
     figure,
     "two_cuts",
-    "One vertical cut and one line divide the plane into four. Opposite parts form a group.",
+    "The minimiser of the running example. One vertical cut and one line divide the plane into "
+    "four, and opposite parts form a group.",
     "An X-shaped cloud with its two fitted lines. A dashed vertical line and a dashed nearly "
     "horizontal line meet at the crossing and separate the groups.",
 )
 
 # %% [markdown]
 r"""
-The paper perturbs tied data before it enumerates. Our solver takes ties as they are, and
-[bounds whole boxes of cuts](implementation) so that it need not try them all.
+We can now set the partitions side by side.
+"""
 
-**Remark 3.5.** The ensemble does not solve the problem, which stays hard for larger $K$ and $d$.
-The two-line case matters because it lets the theory be tested against the true $\hat z$.
+# %%
+quantizer = (t * y > 0).astype(int)  # also the Bayes partition
+pairs = {
+    "minimiser and quantizer": (minimiser, quantizer),
+    "minimiser and hidden labels": (minimiser, example.truth),
+    "quantizer and hidden labels": (quantizer, example.truth),
+}
+differences = {
+    name: round(len(t) * (1 - agreement(*pair))) for name, pair in pairs.items()
+}
 
-## Exercise
+# %% tags=["hide-input"]
+book.table(
+    pd.DataFrame(differences.items(), columns=["partitions", "units"]),
+    "three_partitions",
+    "How many of the 40 units each pair labels differently, under the better matching of names.",
+)
 
-What becomes of the two cuts when the fitted lines are parallel?
+# %% [markdown]
+r"""
+For data with collinear triples, the paper first perturbs the responses by $10^{-7}$ standard
+deviations. The package takes such data as they are.
+
+**Remark 3.5.** The ensemble does not minimise $F$. [Theorem 4.4](orujov-theorem-4-4) says where it
+agrees with $\hat z$ and where it does not. Nor is the problem easy: for fixed $K$ and $d$ it takes
+polynomial time, but the degree grows with $Kd$. Two lines matter because they let us test the theory
+against the true $\hat z$.
+
+## Exercises
+
+**1.** What becomes of the two cuts when the fitted lines are parallel?
 
 :::{admonition} Solution
 :class: dropdown
 The lines never cross, so $s$ is infinite and $t_i - s$ has one sign. The average line alone
 separates the groups.
 :::
+
+**2.** Check `two_line_minimiser` against every labelling of the first nine units. How many
+labellings are there, and how many candidates? From what $n$ on are the candidates fewer?
 """
+
+
+# %% tags=["solution"]
+def rss(units):
+    design, response = example.design[units], example.y[units]
+    return np.sum((response - design @ np.linalg.pinv(design) @ response) ** 2)
+
+
+splits = (np.array([0, *rest]) for rest in itertools.product((0, 1), repeat=8))
+lowest = min(sum(rss(np.flatnonzero(z == k)) for k in (0, 1)) for z in splits)
+assert np.isclose(lowest, two_line_minimiser(t[:9], y[:9])[0])
+
+for n in (9, 13, 14, 40):
+    print(
+        f"n = {n}: {2 ** (n - 1):,} splits, {2 * n * (n * n - 1):,} candidates"
+    )
+assert min(n for n in range(3, 40) if 2 * n * (n * n - 1) < 2 ** (n - 1)) == 14
