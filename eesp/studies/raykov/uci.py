@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.utils import resample
+from threadpoolctl import threadpool_limits
 
 from eesp._core.geometry import sse
 from eesp._core.jit import Ints
@@ -22,7 +23,7 @@ from eesp.studies.raykov import baselines, designs
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N_SINGLE_STARTS, SAMPLE_SIZE, SAMPLES_EACH = 20, 15, 20
-N_BOUND_STARTS, N_BOUND_ROUNDS = 100, 12
+N_BOUND_STARTS, N_BOUND_ROUNDS = 100, 6
 SAMPLE_SCAFFOLDS = ("MST", "2-NN", "2-NN-MST", "5-NN")
 _load = cache(uci)
 
@@ -65,7 +66,23 @@ def unrestricted_range(replication: int, seed: int, data: str) -> Iterator[Recor
 
 
 def range_results(runner: Runner) -> pd.DataFrame:
-    return runner.run(unrestricted_range, (Cell({"data": name}, 1) for name in UCI))
+    # Its products are small: on busy cores, threads of the BLAS spend ten times as long waiting.
+    with threadpool_limits(1, "blas"):
+        return runner.run(unrestricted_range, (Cell({"data": name}, 1) for name in UCI))
+
+
+@study(batch=1)
+def enriched_iris(replication: int, seed: int) -> Iterator[Record]:
+    """The summary's "H2", read as the tree with each point's two nearest neighbours added."""
+    X, K = _load("Iris").X, _load("Iris").n_classes
+    found = designs.optimum_on(X, designs.scaffold(X, "2-NN-MST"), K)
+    assert found and found.labels is not None
+    work = {"states": found.states, "transitions": found.transitions}
+    yield _scores("exact on 2-NN-MST", "Iris", found.labels) | work
+
+
+def enriched_results(runner: Runner) -> pd.DataFrame:
+    return runner.run(enriched_iris, [Cell({}, 1)])
 
 
 @study(batch=10)
