@@ -14,7 +14,9 @@ GAPS, SCAFFOLDS = (
     (0, 1, 2, 3, 4, 5, 6),
     ("MST", "2-NN-MST", "3-NN-MST", "5-NN-MST", "Gabriel", "Delaunay"),
 )
-SIZES = {15: 40, 30: 40, 60: 40, 125: 40, 250: 30, 500: 20, 1000: 10, 2000: 10, 4000: 10}
+# Samples of each mixture. From 250 to 500 points the solver starts with column generation, which
+# now and then takes many times its usual work, so no size lies there.
+SIZES = {15: 40, 30: 40, 60: 40, 125: 40, 600: 8, 1500: 5, 4000: 5}
 GAP, DISC = 3.0, 3.5
 
 
