@@ -12,13 +12,13 @@
 r"""
 # At equal time, on our clock
 
-:::{warning}
+:::{important}
 This page goes beyond the paper, and **depends on the machine**. It is measured afresh in each build, and is
 neither scored nor verified.
 :::
 
-The paper's verdict that alternation wins on clean data compares the two at equal time. But time belongs to
-an implementation, and our replicates are far cheaper than the paper's. Does the verdict survive?
+The paper's verdict that alternation wins on clean data compares it with the ensemble at equal time. But time belongs to
+an implementation, and ours is not the paper's. Does the verdict survive?
 """
 
 # %% tags=["parameters"]
@@ -27,17 +27,80 @@ seed = 20260916
 n_datasets = None
 
 # %% tags=["hide-input"]
+import numpy as np
 from eesp.book.chapter import Chapter
-from eesp.studies.designs import CLEAN
+from eesp.regression.alternation import multistart
+from eesp.regression.ensemble import ensemble, polish
+from eesp.regression.groups import criterion
+from eesp.regression.replicates import Replicates
+from eesp.regression.stream import Stream
+from eesp.studies.designs import CLEAN, clean_sample
 from eesp.studies.orujov import contamination, equal_time
 
 book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-On each of 40 data sets in each design we time the polished vote. We then time a few starts of alternation,
-and give it as many as fit in the same processor time.
+## One fair race
+
+Let a replicate cost $c_r$ seconds, and one start of alternation $c_s$. An ensemble of $B$ replicates and ten pilots then takes about as long as
+
+$$
+s = (B + 10)\, \frac{c_r}{c_s}
+$$
+
+starts. We do not know the costs, so we measure. Three precautions make the measurement fair.
+
+- Run everything once before starting the clock, since the first call loads or compiles code.
+- Count the processor time of this thread, which leaves out waiting for other programs.
+- Correct the number of starts twice. If $s$ starts took $t$ seconds and the budget is $T$, try $sT/t$. A short trial is mostly overhead, so one correction falls short.
 """
+
+# %%
+from time import thread_time
+
+data, stream = (
+    clean_sample("K3-par", 0, seed).data,
+    Stream(book.rng("one race")),
+)
+
+
+def vote():
+    return polish(data, ensemble(Replicates(data, 3, 12, stream), 100, "vote"))
+
+
+def clocked(function, *arguments):
+    start = thread_time()
+    return function(*arguments), max(thread_time() - start, 1e-4)
+
+
+vote(), multistart(data, 3, 1, stream)  # off the clock
+fit, budget = clocked(vote)
+starts = 10
+rival, spent = clocked(multistart, data, 3, starts, stream)
+for _ in range(2):
+    starts = max(1, round(starts * budget / spent))
+    rival, spent = clocked(multistart, data, 3, starts, stream)
+
+print(
+    f"polished vote: criterion {criterion(data, fit.labels):.3f} in {1e3 * budget:.1f} ms"
+)
+print(
+    f"{starts} starts: criterion {criterion(data, rival.labels):.3f} in {1e3 * spent:.1f} ms"
+)
+
+# %% [markdown]
+r"""
+## On clean data
+
+We run that race on 40 data sets in each of [the 18 designs](design), and add selection with a polish. A method succeeds if it attains [the reference of Table 2](optimisers).
+With 40 data sets a rate has a standard error of up to 8 points, so look at the pattern and not at one row.
+"""
+
+# %% tags=["remove-input"]
+book.source(
+    equal_time._matched, equal_time.clean_race, equal_time.contaminated_race
+)
 
 # %%
 races = equal_time.clean(book.runner)
@@ -69,11 +132,12 @@ book.glue(
 r"""
 Alternation used {glue:text}`spent:.2f` times the ensemble's time. It matched or beat both ensembles in {glue:text}`wins` of the 18
 designs, and overall attained the reference {glue:text}`alternation:.0%` of the time, against {glue:text}`select:.0%` for selection
-and {glue:text}`vote:.0%` for the vote. On this machine the verdict **{glue:text}`verdict`**.
+and {glue:text}`vote:.0%` for the vote. We say that the verdict survives if alternation matches or beats both in more than three quarters of the designs. On this machine it
+**{glue:text}`verdict`**.
 
 ## With outliers
 
-The same race, between Algorithm 2 and trimmed alternation.
+The same race, between the adaptive ensemble and [trimmed alternation](contamination) at three levels. Each method is scored by its worst cell, as in Table 3.
 """
 
 # %%
@@ -90,14 +154,23 @@ book.table(
 
 # %% [markdown]
 r"""
-Trimming fails because its level is wrong, and no number of starts can mend that.
+More starts lower the trimmed sum. They cannot mend a wrong level, at which the wrong lines have the lower sum. So we expect this table to depend less on the clock than the first.
 
-## Exercise
+## Exercises
 
-Both methods are faster here than in the paper. Which ratio decides the race?
-
-:::{admonition} Solution
-:class: dropdown
-The cost of a replicate over the cost of a start. Speeding both up alike changes nothing.
-:::
+**1.** If one start succeeds with probability $p$, then $s$ starts succeed with probability $1 - (1-p)^s$. Take $p = 0.02$, $B = 100$, and an ensemble that succeeds 40% of the time. Below what ratio
+$c_r/c_s$ does the ensemble win? What if both methods become ten times faster?
 """
+
+# %% tags=["solution"]
+p, target = 0.02, 0.4
+break_even = np.log(1 - target) / np.log(1 - p)
+print(
+    f"{break_even:.1f} starts, so a replicate must cost under {break_even / 110:.2f} of a start"
+)
+# Only the ratio enters, so speeding both up alike changes nothing.
+assert (
+    1 - (1 - p) ** np.floor(break_even)
+    < target
+    < 1 - (1 - p) ** np.ceil(break_even)
+)
