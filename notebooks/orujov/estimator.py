@@ -15,7 +15,7 @@ r"""
 *Orujov, section 2.*
 
 What does it mean to solve a subsample exactly, and how do a hundred such solutions become one
-answer?
+answer? We build the paper's Algorithm 1 a step at a time: solve, draw, extend, align and combine.
 """
 
 # %% tags=["parameters"]
@@ -24,139 +24,444 @@ seed = 20260916
 n_datasets = None
 
 # %% tags=["hide-input"]
-import itertools
-
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.style import COLOURS, GREY
+from eesp._core.style import COLOURS, GREY, look
 from eesp.book.chapter import Chapter
-from eesp.regression.ensemble import aligned_replicates
-from eesp.regression.groups import criterion, nearest, stack
+from eesp.regression import ensemble
+from eesp.regression.groups import stack
 from eesp.regression.replicates import Replicates
 from eesp.regression.stream import Stream
-from eesp.studies.designs import geometry_sample
 from eesp.studies.measures import agreement
 
 book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-## One replicate
-
-Write $g(u;\vartheta) = (y - x^\top\vartheta)^2$ for the loss of a unit $u = (x, y)$. The
-*nearest-surface rule* $h_\theta(u)$ picks the $k$ with the least $g(u;\theta_k)$, and the
-*quantizer risk* on a set $S$ is $R_S(\theta) = |S|^{-1}\sum_{i \in S}\min_k g(u_i;\theta_k)$.
-
-:::{admonition} Proposition 2.1 (an exact solve is an empirical quantizer)
-:class: result
-A pair $(z, \theta)$ minimises the criterion on $S$ if and only if $\theta$ minimises $R_S$ and,
-up to ties, $z_i = h_\theta(u_i)$ for each $i \in S$.
-
-*Why.* For fixed $\theta$ each label appears in one term only, so the best labels are the nearest
-ones, and what remains to minimise is $|S|\,R_S(\theta)$.
-:::
-
-So the rule that extends a solution to new units is the one that it already obeys. We check this
-on eight units, against all $2^8$ labellings.
+As before there are $n$ units $u_i = (x_i, y_i)$ and $K$ lines $\theta = (\theta_1, \dots, \theta_K)$, each with $d$ coefficients.
+We take the running example and its functions from [the introduction](introduction).
 """
 
-# %%
-sample = geometry_sample("cross", 0, seed)
-X, y = sample.X[:8], sample.y[:8]
-small = ClusterwiseRegression(2, method="exact").fit(X, y)
+# %% tags=["twin"]
+import itertools
 
-labellings = itertools.product((0, 1), repeat=8)
-lowest = min(criterion(stack(X, y), np.array(labels)) for labels in labellings)
-nearest_line = np.abs(y[:, None] - small.predict_groups(X)).argmin(axis=1)
-assert np.isclose(small.criterion_, lowest)
-assert (small.labels_ == nearest_line).all()
+import numpy as np
+from eesp.book.contents import taught
+
+intro = taught("orujov/introduction")
+x, design, y, truth = intro.x, intro.design, intro.y, intro.truth
 
 # %% [markdown]
 r"""
-## Algorithm 1
+## What an exact solve is
 
-1. **Draw** $m$ units and solve them. Draw again unless the solution is *admissible*: every group
-   has at least $d + 1$ units and a design of full rank.
-2. **Choose a reference**: the best of $P = 10$ pilot replicates on the full data. The pilots do
-   not vote. If they did, every ballot would depend on one of the others.
-3. **Align** each of $B$ further replicates, by the relabelling that brings its coefficients
-   closest to the reference.
-4. **Combine** them by the *vote* at each unit, by the *mean* or *median* of the coefficients, or
-   by *selecting* the replicate with the lowest criterion on all the data.
-5. **Refit** each group. Optionally *polish*, by running alternation from there.
+Write $g(u;\vartheta) = (y - x^\top\vartheta)^2$ for the loss of a unit $u = (x, y)$ at one line $\vartheta$. A
+subsample is a set $S$ of $m$ of the units. To *solve* it is to find labels $z$ and lines $\theta$ that minimise
+
+$$
+F_S(z, \theta) = \sum_{i \in S} g(u_i; \theta_{z_i}) .
+$$
+
+That labels $m$ units, and we need all $n$. The natural way to label another is the *nearest-surface rule*,
+
+$$
+h_\theta(u) = \operatorname*{argmin}_k \, g(u; \theta_k) .
+$$
+
+Is it consistent with the solution? Define the *quantizer risk* of the lines, the mean loss when each unit is represented by its nearest line:
+
+$$
+R_S(\theta) = \frac{1}{|S|}\sum_{i \in S}\min_k g(u_i;\theta_k) .
+$$
+
+:::{admonition} Proposition 2.1 (an exact solve is an empirical quantizer)
+:class: result
+Let $S$ be a finite, non-empty set of units, and $g$ any non-negative loss. For every $\theta$,
+
+$$
+\min_z F_S(z, \theta) = |S| \, R_S(\theta) .
+$$
+
+A pair $(z, \theta)$ minimises $F_S$ if and only if $\theta$ minimises $R_S$ and, for each $i \in S$, the label
+$z_i$ minimises $g(u_i; \theta_k)$ over $k$. Up to ties, that is $z_i = h_\theta(u_i)$.
+:::
+
+:::{admonition} Proof
+:class: dropdown
+Split the criterion into the risk and a remainder:
+
+$$
+\begin{aligned}
+F_S(z, \theta) &= |S| \, R_S(\theta) + \sum_{i \in S} a_i , \\
+a_i &= g(u_i; \theta_{z_i}) - \min_k g(u_i; \theta_k) .
+\end{aligned}
+$$
+
+Each $a_i$ is at least zero, and is zero just when $z_i$ names a nearest line. The labels are free of one another, so
+all the $a_i$ can be zero at once. That is the first claim.
+
+It follows that the infimum of $F_S$ is $|S| \inf R_S$. Any pair exceeds it by
+
+$$
+|S| \bigl\{R_S(\theta) - \inf R_S\bigr\} + \sum_{i \in S} a_i .
+$$
+
+No term is negative. So the pair is a minimiser if and only if every term is zero, which is the second claim.
+:::
+
+The lines are therefore all that we need to keep. They give back the subsample's own labels, and the rule that *extends* them to
+new units is the one that the subsample already obeys.
+
+## Solving by enumeration
+
+For fixed labels the best lines are least-squares fits, so we can try every labelling. Renaming the groups changes nothing.
+We therefore number them in order of first appearance: each unit takes a label already used, or the next one. For $m = 8$ and $K = 2$
+that leaves $2^7 = 128$ labellings.
+
+To fit one group, we set the other units' rows of the design to zero and apply the pseudo-inverse. Numpy does this for all the
+groups of all the labellings in one call. If labellings tie, the first wins.
+"""
+
+
+# %% tags=["twin"]
+def labellings(m, n_groups):
+    """Each partition of m units into at most n_groups groups, once."""
+    found = [[0]]
+    for _ in range(m - 1):
+        found = [
+            [*z, k] for z in found for k in range(min(max(z) + 2, n_groups))
+        ]
+    return np.array(found)
+
+
+def solve(design, y, n_groups):
+    """The labels and lines with the least criterion."""
+    z = labellings(len(y), n_groups)
+    # member[l, k, i]: does labelling l put unit i in group k?
+    member = z[:, None] == np.arange(n_groups)[:, None]
+    thetas = np.linalg.pinv(member[..., None] * design, rcond=1e-10) @ y
+    costs = (member * (y - thetas @ design.T) ** 2).sum(axis=(1, 2))
+    return z[costs.argmin()], thetas[costs.argmin()]
+
+
+def extend(design, y, theta):
+    """Each unit's nearest line. A tie goes to the lowest label."""
+    return intro.squared_residuals(design, y, theta).argmin(axis=1)
+
+
+# %% [markdown]
+r"""
+We solve the first eight units. The package, which uses [branch and bound](implementation), finds the same minimum, and the labels are the nearest ones, as
+[Proposition 2.1](orujov-proposition-2-1) says.
 """
 
 # %%
-rows = []
-for method, polish in itertools.product(
-    ("vote", "mean", "median", "select"), (False, True)
-):
-    fit = ClusterwiseRegression(
-        2, method=method, subsample_size=8, polish=polish
-    )
-    fit.fit(sample.X, sample.y)
-    rows.append(
-        (
-            method,
-            "yes" if polish else "no",
-            fit.criterion_,
-            agreement(fit.labels_, sample.labels),
-        )
-    )
-best = ClusterwiseRegression(2, method="exact").fit(sample.X, sample.y)
-rows.append(
-    ("exact", "", best.criterion_, agreement(best.labels_, sample.labels))
-)
+labels, theta = solve(design[:8], y[:8], 2)
+small = ClusterwiseRegression(2, method="exact").fit(x[:8, None], y[:8])
+assert np.isclose(intro.criterion(design[:8], y[:8], labels), small.criterion_)
+assert np.array_equal(labels, extend(design[:8], y[:8], theta))
+print(labels, theta.round(2), sep="\n")
 
 # %% tags=["hide-input"]
-book.table(
-    pd.DataFrame(rows, columns=["method", "polish", "criterion", "accuracy"]),
-    "four_rules",
-    "The four rules on one data set of 200 units, and the certified minimum.",
-)
-
-# %% tags=["hide-input"]
-thetas = aligned_replicates(
-    Replicates(sample.data, 2, 8, Stream(book.rng("estimator"))), 100
-)
-shares = np.mean([nearest(sample.data, theta)[0] for theta in thetas], axis=0)
-figure, (left, right) = plt.subplots(1, 2, sharey=True)
-left.scatter(sample.X, sample.y, s=6, color=GREY)
 ends = np.array([-3, 3])
-for theta in thetas[:40]:
+extended = extend(design, y, theta)
+figure, axes = plt.subplots(1, 2, sharey=True)
+axes[0].scatter(x[8:], y[8:], color=GREY, s=5, alpha=0.5)
+for ax, count in zip(axes, (8, 40), strict=True):
+    for k, (intercept, slope) in enumerate(theta):
+        members = np.flatnonzero(extended[:count] == k)
+        ax.scatter(x[members], y[members], s=25, **look(k))
+        ax.plot(ends, intercept + slope * ends, color=COLOURS[k], lw=1)
+axes[0].set(xlabel="x", ylabel="y", title="Solve eight units")
+axes[1].set(xlabel="x", title="Extend to all forty")
+book.figure(
+    figure,
+    "solve_and_extend",
+    "Lines fitted to eight units label all the others.",
+    "Left: eight marked points among grey ones, with two fitted lines. Right: the same lines, "
+    "with all forty points marked by the nearer one.",
+)
+
+# %% [markdown]
+r"""
+## Drawing, and admissibility
+
+```{index} ! admissible
+```
+
+A line passes exactly through any $d$ units. The exact solution of a small subsample often exploits this: it spends one line on two awkward units, and
+that line tells us nothing. So we call a solution *admissible* only if every group has at least $d + 1$ units and a design of full rank $d$.
+That needs $m \ge K(d + 1)$.
+
+We draw $S$ uniformly without replacement, solve it with no constraint, and start again if the solution is not admissible. The lines of an accepted solution are
+a *replicate*. Each subsample is drawn afresh, so two may overlap.
+
+The function below returns another, `draw`, which makes replicates on demand. Its `pool` limits the units that may be drawn. We shall
+need that for [outliers](window).
+"""
+
+
+# %% tags=["twin"]
+def is_admissible(design, labels, n_groups):
+    d = design.shape[1]
+    parts = (design[labels == k] for k in range(n_groups))
+    return all(len(p) > d and np.linalg.matrix_rank(p) == d for p in parts)
+
+
+def sampler(design, y, n_groups, m, rng):
+    def draw(count, pool=None):
+        """An array of replicates, of shape (count, K, d)."""
+        if pool is None or len(pool) < m:
+            pool = np.arange(len(y))
+        thetas = []
+        while len(thetas) < count:
+            chosen = rng.choice(pool, m, replace=False)
+            labels, theta = solve(design[chosen], y[chosen], n_groups)
+            if is_admissible(design[chosen], labels, n_groups):
+                thetas.append(theta)
+        return np.array(thetas)
+
+    return draw
+
+
+# %% [markdown]
+r"""
+## Aligning
+
+```{index} ! alignment
+```
+
+One replicate calls the rising line 0, and the next calls it 1. A vote between them would be a coin toss. So we fix reference lines
+$\theta^{\mathrm{ref}}$, and put each replicate's lines in the order $\tau$, among the $K!$ permutations, that minimises
+
+$$
+\sum_{k=1}^K \bigl\| \theta_{\tau(k)} - \theta^{\mathrm{ref}}_k \bigr\|^2 .
+$$
+
+We try every order, and the first wins a tie. For large $K$ this is an assignment problem, which has a fast solution {cite:p}`kuhn1955`.
+
+Where does the reference come from? A single replicate may be so poor that both orders fit it equally badly. So we draw $P = 10$
+*pilot* replicates and take the best. A replicate is scored by the criterion of the labels that it gives to all the units,
+
+$$
+F(h_\theta) = \min_{\theta'} \sum_{i=1}^n g\bigl(u_i; \theta'_{h_\theta(u_i)}\bigr) .
+$$
+
+The pilots do not vote. If they did, every ballot would depend on some of the others, and [the theory of the vote](vote) needs them independent.
+"""
+
+
+# %% tags=["twin"]
+def align(theta, reference):
+    orders = (np.array(lines) for lines in itertools.permutations(theta))
+    return min(orders, key=lambda lines: ((lines - reference) ** 2).sum())
+
+
+def select(design, y, thetas):
+    """The first replicate whose extension has the least criterion."""
+    return min(
+        thetas, key=lambda t: intro.criterion(design, y, extend(design, y, t))
+    )
+
+
+def aligned_replicates(design, y, draw, n_replicates, n_pilots=10):
+    reference = select(design, y, draw(n_pilots))
+    return np.array([align(theta, reference) for theta in draw(n_replicates)])
+
+
+# %% [markdown]
+r"""
+The package takes its subsamples from a `Stream`. We give it one that draws as we do. From the same seed it must then accept the same
+subsamples, and return the same hundred replicates in the same alignment.
+"""
+
+
+# %%
+class PlainStream(Stream):
+    def subsamples(self, data, pool, m, count, n_groups, n_starts):
+        n = data.shape[1]
+        drawn = [self.rng.choice(n, m, replace=False) for _ in range(count)]
+        return np.array([data[:, chosen].copy() for chosen in drawn]), None
+
+
+draw = sampler(design, y, 2, 8, np.random.default_rng(1))
+thetas = aligned_replicates(design, y, draw, 100)
+
+data = stack(x[:, None], y)  # the same units, in the package's layout
+theirs = Replicates(data, 2, 8, PlainStream(np.random.default_rng(1)))
+assert np.allclose(thetas, ensemble.aligned_replicates(theirs, 100))
+
+# %% [markdown]
+r"""
+## Voting, and three other rules
+
+Each of the $B$ aligned replicates $\theta^{(1)}, \dots, \theta^{(B)}$ casts a ballot at every unit. The votes for label $k$ at unit $i$ are
+
+$$
+V_{ik} = \sum_{b=1}^B \mathbf{1}\bigl\{h_{\theta^{(b)}}(u_i) = k\bigr\} .
+$$
+
+There are four ways to reach one labelling $\tilde z$.
+
+| Rule | The label $\tilde z_i$ |
+|---|---|
+| Vote | The $k$ with the largest $V_{ik}$, with ties broken at random |
+| Mean | The nearest of the mean lines, $B^{-1}\sum_b \theta^{(b)}_k$ |
+| Median | The nearest of the median lines, taken coefficient by coefficient |
+| Selection | The label given by the replicate with the least $F(h_\theta)$ |
+
+Selection uses one replicate, so it needs no alignment. Whatever the rule, we end by refitting each line to its group. A group that is empty keeps
+the line that its rule gave, or the mean line after a vote.
+"""
+
+
+# %% tags=["twin"]
+def vote_shares(design, y, thetas, weights=None):
+    """V / B: a row for each unit, a column for each label."""
+    one_hot = np.eye(len(thetas[0]))
+    ballots = [one_hot[extend(design, y, theta)] for theta in thetas]
+    return np.average(ballots, axis=0, weights=weights)
+
+
+def plurality(shares, rng):
+    leading = shares == shares.max(axis=1, keepdims=True)
+    return np.where(leading, rng.random(shares.shape), -1).argmax(axis=1)
+
+
+def combine(design, y, thetas, rule, rng):
+    """The labels, the refitted lines and the vote shares."""
+    shares = vote_shares(design, y, thetas)
+    if rule == "select":
+        theta = select(design, y, thetas).copy()
+    else:
+        theta = (np.median if rule == "median" else np.mean)(thetas, axis=0)
+    if rule == "vote":
+        labels = plurality(shares, rng)
+    else:
+        labels = extend(design, y, theta)
+    for k in np.unique(labels):
+        theta[k] = intro.least_squares(design[labels == k], y[labels == k])
+    return labels, theta, shares
+
+
+# %%
+fits = {}
+for rule in ("vote", "mean", "median", "select"):
+    fits[rule] = combine(design, y, thetas, rule, np.random.default_rng(2))
+    labels, theta, shares = fits[rule]
+    fit = ensemble.combine(data, thetas, rule, np.random.default_rng(2))
+    assert np.array_equal(labels, fit.labels)
+    assert np.allclose(theta, fit.theta) and np.allclose(shares, fit.shares)
+
+# %% tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, sharey=True)
+left.scatter(x, y, s=10, color=GREY)
+for lines in thetas[:40]:
     for k, dash in enumerate(("-", "--")):
-        left.plot(
-            ends,
-            theta[k, 0] + theta[k, 1] * ends,
-            dash,
-            color=COLOURS[k],
-            alpha=0.35,
-            lw=0.8,
-        )
+        height = lines[k, 0] + lines[k, 1] * ends
+        left.plot(ends, height, dash, color=COLOURS[k], alpha=0.35, lw=0.8)
 left.set(xlabel="x", ylabel="y", ylim=(-8, 8), title="Forty aligned replicates")
-dots = right.scatter(sample.X, sample.y, c=shares, s=14)
+dots = right.scatter(x, y, c=shares[:, 1], s=30, vmin=0, vmax=1)
 right.set(xlabel="x", title="The vote of a hundred")
 figure.colorbar(dots, label="share of votes for group 1")
 book.figure(
     figure,
     "replicates",
-    "Single replicates are rough. Their vote is sure everywhere but near the crossing.",
+    "Single replicates are rough. Their vote is clear on the arms, and divided near the crossing.",
     "Left: two bundles of lines scattered about the arms of an X. Right: the points shaded by "
     "vote share, which is low or high on the arms and intermediate at the centre.",
 )
 
 # %% [markdown]
 r"""
+A share says how stable a unit's label is from one subsample to the next. It is not the probability that the label is true.
+
+## Algorithm 1
+
+```{index} ! Algorithm 1
+```
+
+:::{admonition} Algorithm 1 (the ensemble)
+**Given** the units, the number of groups $K$, a subsample size $m \ge K(d+1)$, an ensemble size $B$, and a rule.
+
+**To make a replicate**, draw $m$ units without replacement and solve them exactly. Repeat until every group has at least $d + 1$ units
+and a design of full rank. Return the lines.
+
+1. Make $P = 10$ pilots. The reference is the one with the least $F(h_\theta)$, or the first such in a tie.
+2. Make $B$ more replicates, and align each to the reference.
+3. Extend each to all $n$ units, and count the votes $V_{ik}$.
+4. Find the labels $\tilde z$ by the vote, the mean, the median or selection.
+5. Refit each group by least squares.
+6. Optionally *polish*: run alternation from these lines, and give each unit its nearest.
+
+**Return** the labels, the lines and the shares $V_{ik}/B$.
+:::
+"""
+
+
+# %% tags=["twin"]
+def algorithm_1(design, y, draw, n_replicates, rule, rng, polish=False):
+    thetas = aligned_replicates(design, y, draw, n_replicates)
+    labels, theta, shares = combine(design, y, thetas, rule, rng)
+    if polish:
+        theta, _ = intro.alternate(design, y, theta, len(y))
+        labels = extend(design, y, theta)
+    return labels, theta, shares
+
+
+# %%
+rng = np.random.default_rng(3)
+draw = sampler(design, y, 2, 8, rng)
+labels, theta, shares = algorithm_1(design, y, draw, 20, "vote", rng, True)
+
+theirs = Replicates(data, 2, 8, PlainStream(np.random.default_rng(3)))
+fit = ensemble.polish(data, ensemble.ensemble(theirs, 20, "vote"))
+assert np.array_equal(labels, fit.labels)
+assert np.allclose(theta, fit.theta) and np.allclose(shares, fit.shares)
+
+# %% tags=["hide-input"]
+best = ClusterwiseRegression(2, method="exact").fit(x[:, None], y)
+assert best.status_ == "optimal"
+rows = [
+    (
+        "Selection" if rule == "select" else rule.capitalize(),
+        intro.criterion(design, y, labels),
+        intro.alternate(design, y, theta, 40)[1],
+        agreement(labels, truth),
+    )
+    for rule, (labels, theta, _) in fits.items()
+]
+rows.append(
+    (
+        "Certified minimum",
+        best.criterion_,
+        np.nan,
+        agreement(best.labels_, truth),
+    )
+)
+book.table(
+    pd.DataFrame(
+        rows, columns=["rule", "criterion", "after polishing", "accuracy"]
+    ),
+    "four_rules",
+    "The four rules on the same hundred replicates of the running example. Accuracy is the share "
+    "of units in their true group, before polishing.",
+)
+
+# %% [markdown]
+r"""
+On so easy a problem there is little to choose between the rules. The chapters on [selection](selection) and [averaging](averaging) show where they part.
+In the package all this is `ClusterwiseRegression(2, method="vote", subsample_size=8)`.
+
 ## Three remarks
 
 **Remark 2.2 (cost).** A run needs $B$ small solves, whose cost does not depend on $n$, and
-$O(BnK)$ operations to extend them.
+$O(BnK)$ losses to extend them.
 
 **Remark 2.3 (approximate solves).** Alternation on the subsample may stand in for the exact
 solve (`micro_solver="local"`). The theory of the vote still holds, because it needs only that a
-replicate depends on its own subsample. Proposition 2.1 and the theory of subsample size are lost.
+replicate depends on its own subsample and its own random numbers. Proposition 2.1 and the theory of subsample size are lost.
 
 **Remark 2.4 (iteration).** The result of one pass can be the reference for another
 (`max_passes`). A vote can raise the criterion, so a pass is kept only if it lowers it. There are
@@ -165,12 +470,12 @@ finitely many partitions, so this ends.
 :::{note}
 As printed, the alignment measures distance between raw coefficients, so it depends on the units
 of $x$. The studies in this book do the same. `ClusterwiseRegression` standardises the columns
-first, so that its answer does not.
+first, so that its answer does not. And our `draw`, like the paper's, never ends if no subsample is admissible. The package relaxes the rule after 1,000 rejections in a row.
 :::
 
-## Exercise
+## Exercises
 
-Take $y = (0, 1, 10)$, no covariate and $K = 2$. Find the criterion of $\{0, 1\}, \{10\}$ and of
+**1.** Take $y = (0, 1, 10)$, no covariate and $K = 2$. Find the criterion of $\{0, 1\}, \{10\}$ and of
 $\{0\}, \{1, 10\}$. Is either admissible?
 
 :::{admonition} Solution
@@ -178,4 +483,16 @@ $\{0\}, \{1, 10\}$. Is either admissible?
 A pair at distance $a$ costs $a^2/2$, so they cost $1/2$ and $81/2$. Neither is admissible: with
 $d = 1$ each group needs two units, so $m$ must be at least four.
 :::
+
+**2.** What does alignment buy? Put the lines of each replicate in `thetas` in a random order. Compare the winning share at the average unit with that of the aligned vote.
 """
+
+# %% tags=["solution"]
+rng = np.random.default_rng(4)
+shuffled = np.array([rng.permutation(theta) for theta in thetas])
+aligned, unaligned = (
+    vote_shares(design, y, lines).max(axis=1).mean()
+    for lines in (thetas, shuffled)
+)
+print(f"aligned: {aligned:.2f}, in random order: {unaligned:.2f}")
+assert unaligned < 0.6 and aligned > 0.75
