@@ -98,7 +98,7 @@ Each part of the bound has its own remedy. [The recurrence](recurrence) removes 
 
 ### An example
 
-To know $W^*_K$ exactly we take a finite population: 300 fixed points from three long, flat normal groups. Its optimum can be certified. The sample is 30 of them, and $K = 3$.
+To know $W^*_K$ exactly we take a finite population: 300 fixed points from three long, flat normal groups. Its optimum can be certified. The sample is the first 24 of them, a size at which every term shows, and $K = 3$.
 """
 
 # %% tags=["twin"]
@@ -118,7 +118,7 @@ def risk(X, centres):
 # %%
 rng = np.random.default_rng(0)
 population, groups = designs.blobs(rng, 300, **designs.FAMILIES["elongated"])
-X, n = population[:30], 30
+X, n = population[:24], 24
 
 ideal, best = designs.optimum(population, 3), designs.optimum(X, 3)
 least_risk = risk(population, block_means(population, ideal.labels))
@@ -140,15 +140,15 @@ def gaps(labels, graph):
 
 # %% [markdown]
 r"""
-We compare three fits. Single linkage cuts the minimum spanning tree (MST) at its two longest edges, so it is a poor search on that scaffold. Then come the exact fits on the tree and on the Delaunay graph.
+We compare three fits. Single linkage cuts the minimum spanning tree (MST) at its two longest edges, so it is a poor search on that scaffold. Then come the exact fits on the tree and on the Gabriel graph.
 """
 
 # %%
-tree, mesh = (designs.scaffold(X, name) for name in ("MST", "Delaunay"))
+tree, mesh = (designs.scaffold(X, name) for name in ("MST", "Gabriel"))
 fits = {
     "single linkage": (baselines.single_linkage(X, 3), tree),
     "exact on the MST": (designs.optimum_on(X, tree, 3).labels, tree),
-    "exact on Delaunay": (designs.optimum_on(X, mesh, 3).labels, mesh),
+    "exact on Gabriel": (designs.optimum_on(X, mesh, 3).labels, mesh),
 }
 terms = pd.DataFrame({name: gaps(*fit) for name, fit in fits.items()}).T
 
@@ -179,7 +179,7 @@ book.figure(
     figure,
     "remaining_gaps",
     "What no search and no scaffold can mend.",
-    "A sample of 30 points in three clusters, the best three clusters of its population, and the population's three long groups, which differ from those clusters.",
+    "A sample of 24 points in three clusters, the best three clusters of its population, and the population's three long groups, which differ from those clusters.",
 )
 book.glue(
     least_risk=least_risk,
@@ -189,7 +189,7 @@ book.glue(
 
 # %% [markdown]
 r"""
-Read down the table. Exactness removes the search term, and the denser scaffold then removes the scaffold term. What is left is due to sampling. The terms are a bound's ingredients, and not separate savings: reassignment gives back part of the first two,
+Read down the table. Exactness removes the search term, and the denser scaffold then removes the scaffold term. What is left is due to sampling. The terms are not separate savings: reassignment can give back part of the first two,
 and the sampling term changes with the fit.
 
 One gap is not in the formula at all. The population's best centres have risk {glue:text}`least_risk:.2f`, and the means of its true groups {glue:text}`group_risk:.2f`. The best partition is {glue:text}`bits:.2f` bits from the groups, by the
