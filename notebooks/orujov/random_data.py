@@ -71,8 +71,8 @@ succeed is $\bar X_B$, and $\tilde z_i$ is their vote.
 
 A simulation can meet Assumption 4.8, since it knows $\theta^\star$. We use the population of the
 running example, whose quantizer [we found](targets) to be two lines through the origin. Their
-slopes are $\pm b$, and the alignment is the same for any $b > 0$. We plant one unit $(t, y)$ among 39
-random ones, and draw exact replicates with $m = 8$. We accept every subsample (`strict=False`),
+slopes are $\pm b$, and the alignment is the same for any $b > 0$. We plant one unit, given by its covariate and
+response, among 39 random ones, and draw exact replicates with $m = 8$. We accept every subsample (`strict=False`),
 because one result below asks for that.
 """
 
@@ -368,7 +368,7 @@ It is Markov's inequality for $(\mu - W + v/\delta)^2$. We can apply it to $Q_i$
 :class: result
 Let Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
 [4.8](orujov-assumption-4-8) hold, and let $1/2 < p_i < 1$. Write $v_\infty = \rho_ip_i(1 - p_i)$. For
-every $t$ strictly between $1/2$ and $p_i$,
+every threshold $t$ strictly between $1/2$ and $p_i$,
 
 $$
 \begin{aligned}
@@ -421,7 +421,7 @@ assert np.allclose(bounds(p=0.9, rho=0.001, B=100), published, atol=5e-5)
 # %% [markdown]
 r"""
 The first bound can be the smaller when $\rho_i$ is small and $B$ moderate, as it is there. At a fixed $t$
-the second has the smaller limit. Neither tends to zero.
+the second has the smaller limit. Neither tends to zero unless $\rho_i = 0$.
 
 ## The floor
 

@@ -57,7 +57,7 @@ depends on how often that happens. Call a replicate *perfect* if it splits the u
 $\hat z$ does, and for fixed data $\mathcal{D}_n$ put
 
 $$
-p_{\hat z} = \mathbb{P}(\text{$h_1$ is perfect} \mid \mathcal{D}_n).
+p_{\hat z} = \mathbb{P}(h_1 \text{ is perfect} \mid \mathcal{D}_n).
 $$
 
 The vote depends instead on the accuracies $Q_i$, the chances that a replicate agrees with $\hat z$

@@ -221,7 +221,7 @@ when the noise carries a unit $\Delta/2$ towards the other mean. By the tail bou
 $u = \Delta/(2\sigma)$, that has probability at most $e^{-\Delta^2/(8\sigma^2)}$.
 :::
 
-For normal noise the package finds $c^\star$ by a search over a fine grid, and $\delta_\infty$ follows from the
+For normal noise the package finds the quantizer's cut by a search over a fine grid, and $\delta_\infty$ follows from the
 normal distribution function. One large sample checks it.
 """
 

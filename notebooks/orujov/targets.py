@@ -242,8 +242,8 @@ are $e^{\Delta Y/\sigma^2}$, so the Bayes rule does too. They can differ only if
 probability zero.
 :::
 
-Each half of the line loses the inner tail of its own group, and gains the outer tail of the other.
-The exchange pushes its mean outwards. We check both results on a large sample, with means $\pm 1$
+The upper half of the line loses the units of its own group that fall below the midpoint. It gains as
+many from the other group, and those lie above the midpoint. The exchange raises its mean. We check both results on a large sample, with means $\pm 1$
 and unit noise.
 """
 
@@ -345,7 +345,8 @@ The paper proves (ii) by sliding the line and then turning it. That needs a word
 turn, since a line that passes through the vertical exchanges above and below. The vertex avoids this.
 :::
 
-The six sums are those of $1, t, y, t^2, ty$ and $y^2$. For a group of $n_k$ units put
+A group's cost depends only on six sums over its units: those of $1, t, y, t^2, ty$ and $y^2$. For a
+group of $n_k$ units put
 
 $$
 S_{ty} = \sum t_iy_i - \frac{1}{n_k}\sum t_i\sum y_i,

@@ -249,7 +249,7 @@ book.figure(
     figure,
     "replicate_accuracy",
     "The accuracy $Q_i$ at each unit of the running example. Rings mark the boundary set.",
-    "Two copies of the X-shaped cloud, shaded by accuracy. It is high on the arms and lowest "
+    "Two copies of the X-shaped cloud, shaded by accuracy. It is highest on the arms and lowest "
     "near the crossing. Only the right panel, for rough replicates, has any ring.",
 )
 book.glue(
@@ -265,7 +265,7 @@ With exact solves the least accuracy is {glue:text}`lowest:.3f`, so the boundary
 much. With rough replicates it is {glue:text}`lowest_local:.3f`, and the boundary set holds {glue:text}`boundary:d` of the
 40 units. The standard errors are at most {glue:text}`most_error:.3f`.
 
-The last assertion shows why $\mathcal{G}$ includes the pilots. With another reference, the same rough
+The last assertion shows why $\mathcal{G}$ includes the pilots. With another reference, rough
 replicates leave no boundary set at all. In larger samples more units lie close to
 a cut, and [exact solves too usually leave a boundary set](replicate_law).
 
