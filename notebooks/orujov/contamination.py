@@ -76,9 +76,6 @@ print(f"{outliers.sum()} outliers")
 r"""
 ## The defences
 
-```{index} ! trimmed alternation
-```
-
 One outlier adds hundreds to a sum of squares, where a clean unit adds about 1. Least squares will give up a whole line to be nearer to them.
 The usual defence is to *trim* {cite:p}`garcia2010`. Let $r_i^2(\theta)$ be the squared residual of unit $i$ from the nearest of the lines
 $\theta$, and sort these in ascending order. At the level $\alpha$ we minimise
@@ -87,7 +84,7 @@ $$
 \sum_{j=1}^{h} r_{(j)}^2(\theta), \qquad h = \lceil (1 - \alpha)\, n \rceil .
 $$
 
-*Trimmed alternation* does it as follows.
+[Trimmed alternation](implementation) does it as follows.
 
 1. Pass each line through two random units.
 2. Give each unit to its nearest line, and keep the $h$ nearest units.
@@ -282,20 +279,6 @@ clean replicate rises. So there should be a [window](window) of good sizes. We l
 
 # %% tags=["remove-input"]
 book.source(contamination.window_dataset)
-
-# %% [markdown]
-r"""
-With up to 20% of outliers in the response, the worst cell of Algorithm 2 is {glue:text}`ad_3:.2f`. Trimming
-a quarter falls to {glue:text}`ta_25:.2f` and trimming 40% to {glue:text}`ta_40:.2f`, because both can discard a small
-group. Even the true level gives {glue:text}`ta_eps:.2f`: whenever a data set has more outliers than expected,
-some must be kept.
-
-It fails in two places. With three groups and 30% of outliers it reaches {glue:text}`three:.2f`, as a band of
-outliers passes for a line. With 20% at high leverage it reaches {glue:text}`leverage:.2f`, as one line is drawn
-through the cloud.
-
-## The window, measured
-"""
 
 # %%
 window = contamination.window(book.runner)

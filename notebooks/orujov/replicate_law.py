@@ -123,7 +123,7 @@ book.figure(
 
 # %% [markdown]
 r"""
-The boundary units are almost equally far from the two lines. That is no surprise. The right of the figure is one:
+The boundary units are almost equally far from the two lines. The surprise is on the right of the figure:
 even the clearest units stop well short of $Q_i = 1$, in two flat bands.
 
 ### Why the bands?
@@ -134,9 +134,8 @@ slightly tilted X. Let us sort the replicates by where their two lines meet, and
 
 # %%
 intercept_gap, slope_gap = (law.thetas[:, 1] - law.thetas[:, 0]).T
-is_x = np.abs(intercept_gap) < 1.5 * np.abs(
-    slope_gap
-)  # the lines meet at |x| < 1.5
+# In an X the two lines meet at |x| < 1.5.
+is_x = np.abs(intercept_gap) < 1.5 * np.abs(slope_gap)
 clear = margin > np.median(margin)
 left, right = (agrees[:, clear & side].mean(axis=1) for side in (x < 0, x > 0))
 one_sided = (left > 0.5) != (right > 0.5)
@@ -144,7 +143,8 @@ one_sided = (left > 0.5) != (right > 0.5)
 for name, kind in (("an X", is_x), ("no X", ~is_x)):
     print(
         f"{name}: {kind.mean():.0%} of replicates; accuracy {left[kind].mean():.2f} on the left,"
-        f" {right[kind].mean():.2f} on the right; right on one side only: {one_sided[kind].mean():.0%}"
+        f" {right[kind].mean():.2f} on the right;"
+        f"\n  correct on one side only: {one_sided[kind].mean():.0%}"
     )
 assert agrees[is_x][:, clear].mean() > 0.95 and one_sided[~is_x].mean() > 0.75
 
