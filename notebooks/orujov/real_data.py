@@ -150,8 +150,9 @@ book.glue(
 r"""
 One might hope that two lines would find expansions and recessions {cite:p}`hamilton1989`. Call a quarter a recession if at least two of its months were in
 one. The *sensitivity* of a group is the share of recession quarters inside it, and its *specificity* the share of the other quarters outside it. A group drawn
-at random has the two adding to 1, and a perfect one to 2. The
-minimiser instead separates {glue:text}`steep_size` quarters with slope {glue:text}`steep_slope:.2f` from {glue:text}`flat_size` with
+at random has the two adding to 1, and a perfect one to 2.
+
+The minimiser separates {glue:text}`steep_size` quarters with slope {glue:text}`steep_slope:.2f` from {glue:text}`flat_size` with
 slope {glue:text}`flat_slope:.2f`. As a sign of recession the steep group has sensitivity {glue:text}`sensitivity:.2f` and
 specificity {glue:text}`specificity:.2f`.
 
