@@ -242,7 +242,7 @@ book.table(
 r"""
 ## Against the generic move
 
-Data sets differ far more than samplers do, so we compare within each. For every data set we take the logarithm of a sampler's measure over the generic sampler's. The mean of these logarithms has a Student $t$ interval,
+Some data sets are harder than others, so we compare within each. For every data set we take the logarithm of a sampler's measure over the generic sampler's. The mean of these logarithms has a Student $t$ interval,
 and we take the exponential of both. The summary gives acceptance rates for the generic and 3-NN moves. They come from **another design**, so they are a guide to direction and no more.
 """
 

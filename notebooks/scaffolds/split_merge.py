@@ -105,7 +105,7 @@ import numpy as np
 
 
 def log_marginal(X, mean, kappa, dof, scale):
-    """log m(A) for the rows of X. The other arguments are μ₀, κ₀, ν₀ and Ψ₀."""
+    """log m(A) for the rows of X. The other arguments are the base measure's."""
     (b, d), centre = X.shape, X.mean(axis=0)
     updated = scale + (X - centre).T @ (X - centre)
     updated += kappa * b / (kappa + b) * np.outer(centre - mean, centre - mean)
@@ -446,13 +446,10 @@ Accept a split with probability $\min(1, R)$, and a merge with probability $\min
 
 # %% tags=["twin"]
 def propose(partition, members, adjacency, log_f, opening, guidance, choose):
-    """The proposed partition, its chance of being proposed, and of being accepted."""
+    """The proposal, its chance of being made, and of being accepted."""
     first, second = (next(A for A in partition if h in A) for h in members[:2])
-    S, others, splitting = (
-        first | second,
-        partition - {first, second},
-        first == second,
-    )
+    S, splitting = first | second, first == second
+    others = partition - {first, second}
     k = len(others) + 1
     if opening(k) == 0:
         return partition, 1.0, 0.0
@@ -599,7 +596,7 @@ r"""
 
 :::{admonition} Proposition 3 (the posterior is preserved)
 :class: result
-Let $p$ be the posterior above, with $u$ held fixed for the NGGP. Let the scaffold $H$, a finite $\kappa$ and $\eta \in [0, 1]$ be fixed, so that they may depend on the data but not on the current partition.
+Let $p$ be the collapsed posterior under any of the three priors, with $u$ held fixed for the NGGP. Let the scaffold $H$, a finite $\kappa$ and $\eta \in [0, 1]$ be fixed, so that they may depend on the data but not on the current partition.
 Let $P(\Pi, \Pi')$ be the probability that steps 1 to 5 lead from $\Pi$ to $\Pi'$. Then for all partitions of positive probability,
 
 $$
@@ -803,7 +800,7 @@ book.figure(
 
 # %% [markdown]
 r"""
-Against all {glue:text}`count:,` partitions, no pair's probability is off by more than {glue:text}`error:.3f`. The guided chain is correct. Whether it is *better* is the [next question](posterior).
+Against all {glue:text}`count:,` partitions, no pair's probability is off by more than {glue:text}`error:.3f`. Whether the guided chain is *better* is the [next question](posterior).
 
 ## Exercises
 
