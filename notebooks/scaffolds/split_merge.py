@@ -554,7 +554,7 @@ r"""
 This deal had the probability $g$ = {glue:text}`g:.3f`, and $R$ = {glue:text}`R:.3f`. So the split is accepted with probability {glue:text}`forward:.3f`. From the split state, the same seeds would propose the merge,
 and it would be accepted with probability {glue:text}`backward:.3f`.
 
-The package must give the same order and the same probability of acceptance. We try this move's state and then random ones, under each prior, with the scaffold and without.
+The package must give the same order and the same probability of acceptance. We try random moves from this state and from many others, under each prior, with the scaffold and without.
 """
 
 # %%
