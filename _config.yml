@@ -40,7 +40,6 @@ sphinx:
     # As fields, attributes lose their trailing underscores and have no anchors.
     napoleon_use_ivar: false
     napoleon_use_rtype: false
-    nb_merge_streams: true
     nb_code_prompt_show: "Show the code"
     nb_code_prompt_hide: "Hide the code"
     numfig: false

@@ -136,7 +136,10 @@ class Chapter:
     def reproduction(
         self, table: scoring.Reproduction, caption: str, headers: Mapping[str, str]
     ) -> None:
-        """A published table, with our value wherever it is not the same."""
+        """A published table, with our value wherever it is not the same.
+
+        ``headers`` has words for the names of its columns and rows.
+        """
 
         def shown(cell: Any) -> str:
             ours = f"{cell.ours:.{scoring.decimals(cell.published)}f}"
@@ -148,7 +151,9 @@ class Chapter:
         timings = np.argwhere(table.layout(table.cells["verdict"]) == scoring.TIMING).tolist()
         text, names = text.rename(columns=dict(headers)), [headers.get(k, k) for k in table.keys]
         # One column of labels, which stays in view while the rest scroll.
-        labels = text[names].agg(lambda row: "; ".join(filter(None, row)), axis=1)
+        labels = (
+            text[names].replace(dict(headers)).agg(lambda row: "; ".join(filter(None, row)), axis=1)
+        )
         text = pd.concat([labels.rename("; ".join(names)), text.drop(columns=names)], axis=1)
         shown_csv = _csv(text.replace({r"\*": "", "\u00a0": " "}, regex=True))
         caption = caption.strip() + _LEGEND

@@ -55,6 +55,17 @@ def read_source(source: Path) -> Any:
     return notebook
 
 
+def _joined(outputs: list[Any]) -> list[Any]:
+    """The kernel sends printed text in pieces, which may end in the middle of a line."""
+    joined: list[Any] = []
+    for output in outputs:
+        if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined
+
+
 def _tidy(notebook: Any) -> None:
     """Drop paths, timestamps and random ids, and fold the parameters used into their cell."""
     notebook.metadata.pop("papermill", None)
@@ -65,6 +76,8 @@ def _tidy(notebook: Any) -> None:
             cells[-1].source = cell.source.strip()
             continue
         cell.metadata, cell.id = {"tags": tags} if tags else {}, f"cell-{len(cells)}"
+        if cell.cell_type == "code":
+            cell.outputs = _joined(cell.outputs)
         cells.append(cell)
     notebook.cells = cells
 
@@ -76,6 +89,8 @@ class Executor:
         self._parameters = dict(parameters)
         self._environment = {**os.environ, "EESP_QUIET": "1", **environment}
         self._environment["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
+        # The build already fills the cores, and threads of the BLAS would only wait for each other.
+        self._environment |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         self._running: set[_Kernel] = set()
         self._lock, self._stopped = threading.Lock(), False
 

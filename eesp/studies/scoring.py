@@ -51,6 +51,11 @@ def percentage(flags: Any, again: Any = None, basis: str = REPLAYED) -> Estimate
     return ours._replace(error=math.hypot(ours.error, one_case), between_streams=between)
 
 
+def _spread(values: Any) -> float:
+    """Unbounded if a resample of very few data sets leaves the statistic undefined."""
+    return float(values.std()) if np.isfinite(values).all() else math.inf
+
+
 def resampled(
     statistic: Callable[[Any], Any], values: Any, again: Any = None, basis: str = REPLAYED
 ) -> Estimate:
@@ -61,7 +66,7 @@ def resampled(
     """
     values, rng = np.asarray(values, dtype=float), np.random.default_rng(0)
     rows = rng.integers(len(values), size=(_RESAMPLES, len(values)))
-    ours = Estimate(float(statistic(values[None])[0]), float(statistic(values[rows]).std()))
+    ours = Estimate(float(statistic(values[None])[0]), _spread(statistic(values[rows])))
     if again is None or basis == REPLAYED:
         return ours._replace(basis=basis)
     swaps = rng.random((_RESAMPLES, len(values), *[1] * (values.ndim - 1))) < 0.5

@@ -214,12 +214,12 @@ WORDS = {
     "TA (alpha=.25)": "trim 25%",
     "select-trim (alpha=.10)": "select, trim 10%",
 }
-table5 = real_data.table5(book.runner)
 book.reproduction(
-    table5._replace(published=table5.published.replace({"method": WORDS})),
+    real_data.table5(book.runner),
     """Agreement of each method's fit to the original data with the minimiser; agreement on the clean
     units between its fits with and without outliers; and how often that is below 0.95.""",
-    {
+    WORDS
+    | {
         "clean_vs_minimiser": "with the minimiser",
         "contaminated_vs_own_clean": "with itself",
         "runs_below_0.95_pct": "below 0.95 (%)",

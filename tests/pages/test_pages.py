@@ -178,8 +178,9 @@ def test_a_downloaded_notebook_reads_in_jupyter(name):
     outputs = (output.get("data", {}) for cell in cells for output in cell.get("outputs", ()))
     texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
     prose = "\n".join([*texts, *(data.get("text/markdown", "") for data in outputs)])
-    prose = re.sub(r"(?s)```python.*?```|\$\$.*?\$\$|\$.*?\$", "", prose)
-    assert not re.findall(r"\{[\w:]+\}`|:::|```\{|\]\((?!http)|(?m:^\(.*\)=$)", prose)
+    assert "```{" not in prose
+    prose = re.sub(r"(?s)```.*?```|\$\$.*?\$\$|\$.*?\$", "", prose)
+    assert not re.findall(r"\{[\w:]+\}`|:::|\]\((?!http)|(?m:^\(.*\)=$)", prose)
     assert f"eesp {eesp.__version__}" in prose and "pip install" in prose
 
 

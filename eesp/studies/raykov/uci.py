@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.utils import resample
-from threadpoolctl import threadpool_limits
 
 from eesp._core.geometry import sse
 from eesp._core.jit import Ints
@@ -66,9 +65,7 @@ def unrestricted_range(replication: int, seed: int, data: str) -> Iterator[Recor
 
 
 def range_results(runner: Runner) -> pd.DataFrame:
-    # Its products are small: on busy cores, threads of the BLAS spend ten times as long waiting.
-    with threadpool_limits(1, "blas"):
-        return runner.run(unrestricted_range, (Cell({"data": name}, 1) for name in UCI))
+    return runner.run(unrestricted_range, (Cell({"data": name}, 1) for name in UCI))
 
 
 @study(batch=1)
