@@ -148,7 +148,7 @@ FAULTS = {
     "regression/adaptive.py": (
         "regression/test_kernels.py -k algorithm_2",
         [
-            ("np.flatnonzero(~flagged))", "np.arange(len(flagged)))"),
+            ("np.flatnonzero(~flagged) if", "np.arange(len(flagged)) if"),
             ("min(squares[i], cap)", "squares[i]"),
             ("**2), losses[:0]", "**2), losses"),
         ],

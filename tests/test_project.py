@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import eesp
+from eesp._core.fingerprint import _read
 from eesp._core.resources import SOURCES
 from eesp.commands.main import main
 
@@ -74,6 +75,12 @@ def test_imports_run_one_way(file):
     package = file.relative_to(SOURCES).parts[1]
     used = {name.split(".")[1] for name in imported(file) if name.startswith("eesp.")}
     assert used <= {package, "__version__", *BELOW[package]}
+
+
+def test_the_cache_keys_see_every_import():
+    for file in SOURCES.glob("eesp/**/*.py"):
+        module = ".".join(file.relative_to(SOURCES).with_suffix("").parts)
+        assert {name for name in imported(file) if name[:5] == "eesp."} <= _read(module)[1]
 
 
 def test_no_module_lies_loose():

@@ -11,29 +11,39 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-latest
+    runs-on: ${{ matrix.os }}
     strategy:
+      fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        include:
+          - { os: ubuntu-latest, python: "3.11", versions: --resolution lowest-direct }
+          - { os: ubuntu-latest, python: "3.14", versions: -c requirements.lock }
+          - { os: macos-latest, python: "3.13", versions: -c requirements.lock }
+          - { os: windows-latest, python: "3.13", versions: -c requirements.lock }
+    env:
+      PYTHONUTF8: "1"
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: make test
+      - run: python -m pip install uv
+      - run: uv pip install --system ${{ matrix.versions }} -e ".[book,dask]"
+      - run: uv pip install --system hypothesis openpyxl pytest
+      - run: python -m pytest --ignore=tests/pages
 
   build:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: bash .ci/run
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v4
         with:
           path: _build/html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: archive
           path: _build/eesp.zip
@@ -51,7 +61,7 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')
@@ -60,7 +70,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: archive
       - name: Attach the archive to the tag's release

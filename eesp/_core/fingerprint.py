@@ -1,11 +1,13 @@
 """Digests of source code, so that no cache outlives an edit."""
 
-import ast
 import hashlib
+import re
 from functools import cache
 from pathlib import Path
 
 _ROOT = Path(__file__).parents[2]
+# Parsing the modules would take a tenth of a short command's time.
+_IMPORT = re.compile(r"^ *(?:from|import) (eesp[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
 def _source_file(module: str) -> Path | None:
@@ -22,13 +24,9 @@ def _read(module: str) -> tuple[bytes, frozenset[str]]:
         return b"", frozenset()
     source = file.read_bytes()
     names: set[str] = set()
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names.add(node.module)
-            names.update(f"{node.module}.{alias.name}" for alias in node.names)
-    return source, frozenset(name for name in names if name.split(".")[0] == "eesp")
+    for home, members in _IMPORT.findall(source.decode()):
+        names |= {home, *(f"{home}.{member}" for member in re.findall(r"\w+", members))}
+    return source, frozenset(names)
 
 
 @cache
@@ -40,7 +38,7 @@ def code_digest(module: str) -> str:
         reached |= fresh
         waiting.extend(fresh)
     digest = hashlib.sha256()
-    for name in sorted(reached):
+    for name in sorted(filter(_source_file, reached)):
         digest.update(name.encode() + b"\0" + _read(name)[0])
     return digest.hexdigest()[:20]
 

@@ -1,6 +1,6 @@
 """Where the chapters and the data are, in a wheel or a checkout, and how a file is replaced."""
 
-import os
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +14,7 @@ DATA = SOURCES / "data"
 def replacing(path: Path) -> Iterator[Path]:
     """A name to write to, which becomes ``path`` only if all goes well."""
     path = path.resolve()
-    part = path.with_name(f".{os.getpid()}.part{path.suffix}")
+    part = path.with_name(f".{uuid.uuid4().hex}.part{path.suffix}")
     try:
         yield part
         if path.exists():

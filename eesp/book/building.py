@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from eesp._core.resources import SOURCES
 from eesp._core.seeds import PAPER_SEED
+from eesp._core.stored import cache_folder
 from eesp.book import contents, rendering
 from eesp.book.execution import Executor, read_source
 from eesp.studies.runner import Runner, connect
@@ -70,7 +71,7 @@ class Build:
         if self.pdf:
             rendering.require_tex()
         if self.scheduler:
-            connect(self.scheduler).close()
+            connect(self.scheduler, self.report).close()
         theirs = [name for name in PRODUCTS if (self.out / name).exists()]
         if theirs and not (self.out / _MARKER).exists():
             raise ValueError(
@@ -80,7 +81,7 @@ class Build:
 
     def _execute(self, names: list[str], staging: Path) -> dict[str, Any]:
         jobs = self.jobs or joblib.cpu_count()
-        environment = {"EESP_JOBS": str(jobs)}
+        environment = {"EESP_JOBS": str(jobs), "EESP_CACHE": str(cache_folder())}
         if self.scheduler:
             environment["EESP_SCHEDULER"] = self.scheduler
         if self.fresh:

@@ -21,8 +21,8 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 from myst_nb import glue
 
-from eesp._core.jit import cache_folder
 from eesp._core.seeds import PAPER_SEED, named_rng
+from eesp._core.stored import cache_folder
 from eesp._core.style import STYLE
 from eesp.book.exhibits import EXHIBIT, PAGE, SECONDS, number_of
 from eesp.studies import scoring

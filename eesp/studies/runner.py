@@ -1,27 +1,26 @@
 """The one runner: every study is replications of cells, run in parallel and cached."""
 
-import gzip
 import hashlib
 import json
-import tempfile
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 from filelock import FileLock
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from eesp._core.fingerprint import code_digest
 from eesp._core.resources import DATA
 from eesp._core.seeds import PAPER_SEED
+from eesp._core.stored import fetch, keep
 
 Record = dict[str, Any]
 Unit = Callable[..., Iterable[Record]]
@@ -54,7 +53,7 @@ def study(batch: int) -> Callable[[Unit], Unit]:
 def _environment() -> list[str]:
     """What results depend on besides the package's code."""
     data = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(DATA.glob("*.csv"))))
-    libraries = ("numba", "numpy", "scikit-learn", "scipy")
+    libraries = ("arviz-stats", "numba", "numpy", "scikit-learn", "scipy")
     return [data.hexdigest(), *(version(library) for library in libraries)]
 
 
@@ -64,7 +63,7 @@ class _Batch(NamedTuple):
     seed: int
 
 
-def _compute(unit: Unit, digest: str | None, index: int, batch: _Batch) -> tuple[int, str]:
+def _compute(unit: Unit, digest: str | None, index: int, batch: _Batch) -> tuple[int, bytes]:
     if getattr(unit, "digest", None) != digest:
         raise RuntimeError("A worker has another version of eesp. Install the same one everywhere.")
     start = time.thread_time()
@@ -74,20 +73,7 @@ def _compute(unit: Unit, digest: str | None, index: int, batch: _Batch) -> tuple
         for record in unit(replication, batch.seed, **batch.arguments)
     ]
     result = {"records": records, "seconds": time.thread_time() - start}
-    return index, json.dumps(result, default=lambda array: array.tolist())
-
-
-def _read(file: Path) -> str | None:
-    try:
-        return gzip.decompress(file.read_bytes()).decode() or None
-    except (OSError, EOFError, zlib.error):  # missing, or damaged: gzip holds a checksum
-        return None
-
-
-def _write(file: Path, text: str) -> None:
-    with tempfile.NamedTemporaryFile(dir=file.parent, suffix=".part", delete=False) as part:
-        part.write(gzip.compress(text.encode(), compresslevel=1))
-    Path(part.name).replace(file)
+    return index, json.dumps(result, default=lambda array: array.tolist()).encode()
 
 
 @dataclass
@@ -135,48 +121,56 @@ class Runner:
             self._frames[key] = pd.DataFrame([row for done in results for row in done["records"]])
         return self._frames[key].copy(deep=False)
 
-    def _results(self, unit: Unit, batches: list[_Batch]) -> list[str]:
+    def _results(self, unit: Unit, batches: list[_Batch]) -> list[bytes]:
         # Code outside the package has no digest, so nothing would say when its results go stale.
         if self.cache is None or not (
             unit.__module__.startswith("eesp.") and "digest" in vars(unit)
         ):
             return [text for _, text in sorted(self._compute_all(unit, dict(enumerate(batches))))]
         folder = self.cache / f"{unit.__module__}.{unit.__name__}-{vars(unit)['digest']}"
-        folder.mkdir(parents=True, exist_ok=True)
         keys = (json.dumps([batch, _environment()], sort_keys=True) for batch in batches)
         files = [
             folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json.gz" for key in keys
         ]
-        with FileLock(folder / "lock"):  # chapters that share a study compute it once
-            texts = {index: text for index, file in enumerate(files) if (text := _read(file))}
+        with ExitStack() as stack:
+            with suppress(OSError):  # chapters that share a study compute it once
+                stack.enter_context(FileLock(folder / "lock"))
+            texts = {index: text for index, file in enumerate(files) if (text := fetch(file))}
             missing = {index: batch for index, batch in enumerate(batches) if index not in texts}
             for index, text in self._compute_all(unit, missing):
-                _write(files[index], text)
+                keep(files[index], text)
                 texts[index] = text
         return [texts[index] for index in range(len(batches))]
 
-    def _compute_all(self, unit: Unit, batches: dict[int, _Batch]) -> Iterator[tuple[int, str]]:
+    def _compute_all(self, unit: Unit, batches: dict[int, _Batch]) -> Iterator[tuple[int, bytes]]:
         if not batches:
             return
-        digest = getattr(unit, "digest", None)
-        tasks = (delayed(_compute)(unit, digest, *item) for item in batches.items())
+        compute = partial(_compute, unit, getattr(unit, "digest", None))
         with ExitStack() as stack:
             if self.scheduler is None:  # kernels release the interpreter lock, so threads will do
-                stack.enter_context(parallel_config("threading", n_jobs=self.jobs))
+                threads = Parallel(self.jobs, "threading", "generator_unordered", batch_size=1)
+                results = threads(delayed(compute)(*item) for item in batches.items())
             else:
-                stack.enter_context(connect(self.scheduler))
-                stack.enter_context(parallel_config("dask", n_jobs=-1))
-            results = Parallel(return_as="generator_unordered", batch_size=1)(tasks)
+                client = stack.enter_context(connect(self.scheduler))
+                futures = client.map(compute, [*batches], [*batches.values()], pure=False)
+                results = (future.result() for future in _dask().as_completed(futures))
             yield from tqdm(results, unit.__name__, len(batches), False, disable=not self.progress)
 
 
-def connect(address: str) -> Any:
-    """A client of the Dask scheduler at an address."""
+def _dask() -> Any:
     try:
-        from distributed import Client
+        return import_module("distributed")
     except ImportError:
         raise RuntimeError("A scheduler needs Dask: install the extra eesp[dask].") from None
+
+
+def connect(address: str, report: Callable[[str], None] = print) -> Any:
+    """A client of the Dask scheduler at an address, once that has a worker."""
     try:
-        return Client(address, timeout=_PATIENCE)
+        client = _dask().Client(address, timeout=_PATIENCE)
     except (OSError, ValueError) as error:
         raise RuntimeError(f"No Dask scheduler answers at {address}: {error}") from None
+    if not client.nthreads():
+        report(f"Waiting for a worker to join {address}. Ctrl-C gives up.")
+        client.wait_for_workers(1)
+    return client

@@ -48,6 +48,14 @@ def test_a_changed_missing_or_added_file_is_named(archive, change):
         archiving.check(archive)
 
 
+def test_an_archive_of_the_first_release_verifies(inputs, built):
+    """Written by commit 41eb852 from this folder's two chapters, with most files left out."""
+    manifest, tables = archiving.check(inputs / "archive_format_1.zip")
+    assert manifest["format_version"] == 1 and len(tables) == 2
+    ours = verification.tables_of(executed_notebooks(built / "out", built))
+    assert [*verification.differences(built / "out", ours, tables)] == []
+
+
 def test_a_later_format_is_refused(archive):
     rewrite(archive, {"manifest.json": json.dumps({"format_version": 2})})
     with pytest.raises(ValueError, match="newer format"):

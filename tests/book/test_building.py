@@ -52,6 +52,16 @@ def test_a_partial_build_says_what_it_ran_and_links_to_the_source(root, monkeypa
     assert "github.com/owner/name/blob/" in page and "mybinder.org/v2/gh/owner/name/" in page
 
 
+def test_a_relative_cache_is_found_by_the_chapters(root, monkeypatch):
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("EESP_CACHE", "cache")
+    with (root / "notebooks/one.py").open("a") as file:
+        file.write("from eesp.studies.orujov.location import subsamples\n")
+        file.write("book.runner.run(subsamples, [({'share': 0.5, 'gap': 4.0, 'm': 4}, 1)])\n")
+    Build(root / "out", only=["one"], sources=root).run()
+    assert any((root / "cache/studies").rglob("*.gz"))
+
+
 def test_a_folder_with_other_peoples_files_is_refused(tmp_path):
     (tmp_path / "figures").mkdir()
     with pytest.raises(ValueError, match="holds figures, which a build would replace"):

@@ -4,6 +4,8 @@ import naive
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -20,6 +22,8 @@ EXCEPTIONS = {
     "check_sample_weights_not_overwritten": "four distinct points",
     "check_regressors_no_decision_function": "four covariates on 10 rows",
 }
+if Version(sklearn.__version__) < Version("1.8"):
+    EXCEPTIONS["check_n_features_in_after_fitting"] = "four covariates on 10 rows"
 
 
 def exceptions(estimator):

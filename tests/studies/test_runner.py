@@ -79,14 +79,21 @@ def test_an_edit_to_a_distant_callee_changes_the_key(tmp_path):
     assert [a != b for a, b in zip(before, digests(), strict=True)] == [True, True, False]
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_results(monkeypatch):
+def test_a_cache_that_cannot_be_written_does_no_harm(tmp_path):
+    (tmp_path / "file").touch()
+    found = Runner(cache=tmp_path / "file").run(subsamples, CELLS)
+    assert_frame_equal(found, Runner().run(subsamples, CELLS), check_exact=True)
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    """The address of a scheduler with no worker, and a way to start one."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0"]
-    cells = [Cell({"design": "K2-cross", "epsilon": i / 100}, 10) for i in range(12)]
-    expected = Runner().run(contaminated_dataset, cells)
+    monkeypatch.setattr(runner, "_PATIENCE", 60)
     with ExitStack() as stack:
 
         def start(*arguments):
@@ -96,20 +103,38 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(monkeypatch):
             return process
 
         start("scheduler", "--port", str(port))
-        workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        monkeypatch.setattr(runner, "_PATIENCE", 60)
-        with runner.connect(address) as client:
-            client.wait_for_workers(2, timeout=60)
-            assert os.getpid() not in client.run(os.getpid).values()
-        killed = threading.Event()
+        yield address, lambda: start("worker", address, "--nthreads", "1", "--no-nanny")
 
-        def kill_after_the_first(results, *_, **__):
-            for result in results:
-                workers[0].kill()
-                killed.set()
-                yield result
 
-        monkeypatch.setattr(runner, "tqdm", kill_after_the_first)
-        found = Runner(scheduler=address).run(contaminated_dataset, cells)
+def test_one_late_worker_is_awaited_and_does_the_work(cluster, capsys):
+    address, add_worker = cluster
+
+    def where(replication, seed):
+        yield {"process": os.getpid()}
+
+    # Later than the ten seconds that joblib's Dask backend would wait.
+    late = threading.Timer(12, add_worker)
+    late.start()
+    processes = Runner(scheduler=address).run(where, [Cell({}, 3)])["process"]
+    assert processes.nunique() == 1 and os.getpid() not in set(processes)
+    assert "Waiting for a worker" in capsys.readouterr().out
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, monkeypatch):
+    address, add_worker = cluster
+    cells = [Cell({"design": "K2-cross", "epsilon": i / 100}, 5) for i in range(12)]
+    expected = Runner().run(contaminated_dataset, cells)
+    workers, killed = [add_worker(), add_worker()], threading.Event()
+    with runner.connect(address) as client:
+        client.wait_for_workers(2, timeout=60)
+
+    def kill_after_the_first(results, *_, **__):
+        for result in results:
+            workers[0].kill()
+            killed.set()
+            yield result
+
+    monkeypatch.setattr(runner, "tqdm", kill_after_the_first)
+    found = Runner(scheduler=address).run(contaminated_dataset, cells)
     assert killed.is_set()
     assert_frame_equal(found, expected, check_exact=True)

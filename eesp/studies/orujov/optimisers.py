@@ -44,19 +44,18 @@ def clean_dataset(replication: int, seed: int, design: str) -> Iterator[Record]:
     streams = [AuthorStream(name, design, replication, seed=seed) for name in ("E3", "again")]
     first = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, streams[0], ORDER)
     second = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, streams[1], redone)
-    minimum = solve_exactly(data, K, streams[0].rng)[1].value if has_certificate(design) else None
+    if has_certificate(design):
+        searched = solve_exactly(data, K, streams[0].rng)[1].value
+    else:
+        searched = criterion(data, multistart(data, K, REFERENCE_STARTS, streams[0]).labels)
     records: dict[str, Record] = {
         method: {"method": method, "seconds": first[method].seconds}
         | {"basis": scoring.ANOTHER_STREAM if method in redone else scoring.REPLAYED}
         for method in ORDER
     }
-    for suffix, outcomes, stream in zip(
-        ("", "_again"), (first, first | second), streams, strict=True
-    ):
+    for suffix, outcomes in (("", first), ("_again", first | second)):
         values = {method: criterion(data, fit.labels) for method, (fit, _) in outcomes.items()}
-        reference = minimum or min(
-            criterion(data, multistart(data, K, REFERENCE_STARTS, stream).labels), *values.values()
-        )
+        reference = searched if has_certificate(design) else min(searched, *values.values())
         for method, (fit, _) in outcomes.items():
             gap = values[method] / reference - 1
             records[method] |= {
