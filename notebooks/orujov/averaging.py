@@ -193,7 +193,8 @@ $$
 
 Average over the data. The last claim is the definition of $\mathrm{D}$.
 
-The paper states the bound with $\mathrm{D}$ outright. But Algorithm 1 aligns by the least *sum* of squared
+The paper states the bound with $\mathrm{D}$ outright, which is right if the match in Assumption 4.8 is the
+one that attains $\mathrm{D}$. But Algorithm 1 aligns by the least *sum* of squared
 distances, which need not make the *largest* distance least. Let $\theta^\star$ be $(0, 0), (4, 0)$ and a
 replicate $(0, 0), (1, 4)$. As they stand the squared distances are 0 and 25. Exchanged, they are 16 and
 17. The sum prefers the first order, and $\mathrm{D}$ the second.
@@ -323,8 +324,7 @@ In this model the bias has all but gone by $m = 8$.
 ## When alignment fails
 
 So far every replicate was numbered correctly. A real reference is noisy, and some replicates come out with
-their groups in the wrong order. To the average, such a replicate is a distant vector. To the vote, it is
-one ballot.
+their groups in the wrong order. How much harm does that do to each rule?
 
 :::{admonition} Proposition 4.23 (misalignment)
 :class: result
@@ -504,7 +504,7 @@ With three or more, no such symmetry protects the mean.
 
 The paper offers the median as a compromise, and calls it unaffected by any minority of bad replicates. It is
 bounded by the good ones, but it does move. If a share $\alpha < 1/2$ all lie on one side, the median becomes
-the quantile $1/\{2(1 - \alpha)\}$ of the rest.
+the quantile $1/\{2(1 - \alpha)\}$ of the rest, counted from the other side.
 
 ## Exercises
 

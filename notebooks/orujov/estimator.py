@@ -375,7 +375,8 @@ book.figure(
 
 # %% [markdown]
 r"""
-A share says how stable a unit's label is from one subsample to the next. It is not the probability that the label is true.
+A unit that lies nearer the other group's line can get nearly every vote for the wrong group. So read a share as agreement
+among the replicates, and never as evidence about the hidden label.
 
 ## Algorithm 1
 
@@ -460,8 +461,8 @@ In the package all this is `ClusterwiseRegression(2, method="vote", subsample_si
 $O(BnK)$ losses to extend them.
 
 **Remark 2.3 (approximate solves).** Alternation on the subsample may stand in for the exact
-solve (`micro_solver="local"`). The theory of the vote still holds, because it needs only that a
-replicate depends on its own subsample and its own random numbers. Proposition 2.1 and the theory of subsample size are lost.
+solve (`micro_solver="local"`). Which proofs would notice? Those about the vote never ask how a subsample
+was solved. Those about subsample size do: they need an empirical quantizer, and alternation can stop short of one.
 
 **Remark 2.4 (iteration).** The result of one pass can be the reference for another
 (`max_passes`). A vote can raise the criterion, so a pass is kept only if it lowers it. There are

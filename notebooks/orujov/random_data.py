@@ -276,8 +276,8 @@ $$
 This is the second bound. The first is the case $\beta_{ij} = 1$, and Lemma 4.9 gives the third.
 :::
 
-Algorithm 1 does reject some subsamples. Replacing unit $j$ then changes the law of $S_1$, even where
-$j$ is not drawn, and the paper does not bound that effect.
+The proof ran one subsample on both data sets. Algorithm 1 might accept it on one and reject it on the
+other, so the proof does not cover that algorithm. The paper notes this, and leaves the case open.
 
 The bound on the variance is about $m^2\bar\beta_i/(2n)$, so it is of use only when $n$ is large. The
 same hypotheses give a simpler bound, which is not in the paper.
@@ -420,8 +420,9 @@ assert np.allclose(bounds(p=0.9, rho=0.001, B=100), published, atol=5e-5)
 
 # %% [markdown]
 r"""
-The first bound can be the smaller when $\rho_i$ is small and $B$ moderate, as it is there. At a fixed $t$
-the second has the smaller limit. Neither tends to zero unless $\rho_i = 0$.
+There the first bound wins: the replicates are nearly uncorrelated, and Hoeffding's inequality is sharper
+than Cantelli's. But at a fixed $t$ it pays for using $p_i - t$ in place of $p_i - 1/2$, so a large enough $B$
+reverses the order. Neither tends to zero unless $\rho_i = 0$.
 
 ## The floor
 

@@ -14,9 +14,9 @@ r"""
 
 *Orujov, section 4.2.*
 
-Why let all the replicates vote, when we could keep the best one? Selection needs one replicate to be
-right everywhere. The vote needs most replicates to be right at each unit. Neither need implies the
-other.
+Why let all the replicates vote, when we could keep the best one? It depends on how the errors
+fall. Scattered errors can spoil every replicate and still be outvoted. A common error at one unit defeats
+the vote, though a rare replicate may be free of it.
 """
 
 # %% tags=["parameters"]

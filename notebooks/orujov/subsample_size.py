@@ -129,12 +129,12 @@ $$
 :::
 
 **Remark 4.15.** {cite:t}`giraud2019` prove such a bound for a semidefinite relaxation of $k$-means.
-Orujov observes that their proof needs only two facts about the solution: it is feasible for the
-relaxation, and it fits at least as well as the true partition. The exact solution has both. The second
-term of $r_m$ allows for a sample in which a group has under half its expected size. Since this is an
-argument about a proof, and not a published theorem, he states it as an assumption. So do we.
+Their theorem does not cover the exact solve, which is why this is an assumption. Orujov's case for it is
+that their proof serves for any feasible point of the relaxation that fits no worse than the true partition,
+and an exact solution is such a point. The second term of $r_m$ allows for a sample in which a group has
+under half its expected size.
 
-The threshold on $\Delta$ cannot be dropped. Separating a small group saves about
+Why must $\Delta$ grow as a group shrinks? Separating a small group saves about
 $\pi_{\min}\Delta^2$ for each unit of the sample. Cutting the large group in half saves a fixed part of
 $\sigma^2$. When the second is larger, the exact solve takes it. We can see this happen.
 """
@@ -244,7 +244,8 @@ book.table(
 
 # %% [markdown]
 r"""
-Below the threshold the target itself is far from the truth, and no choice of $m$ can mend that.
+When a group is too small for its separation, the target itself is far from the truth. A larger $m$ then
+only brings the replicate closer to a poor target.
 
 ## The theorem
 
@@ -401,8 +402,8 @@ So $1 - p \le 0.48$. Finally, $x_0$ grows only like $\sqrt{\log(1/\pi)}$ as $\pi
 $\sqrt{C_1/\pi}$ and $C_0/\pi$ therefore set the orders of $\Delta_0$ and $m^*$.
 :::
 
-The size $m^*$ involves neither $\Delta$, $\sigma$ nor the size $n$ of the data set. Four limits are worth
-keeping in mind.
+So the smaller share and the law of $\xi$ fix $m^*$, and a larger data set needs no larger subsample. Four
+limits are worth keeping in mind.
 
 - The theorem is about an independent sample. Algorithm 1 draws from a fixed data set, and rejects some
   subsamples. The paper does not quantify the difference.
@@ -410,8 +411,9 @@ keeping in mind.
   half, which is what an empty [boundary set](vote) needs. Only part (ii) speaks of single units.
 - The paper reads part (ii) as giving a probability close to one. With $\eta \ge 1/5$ it gives at most
   $0.9$. The proof does allow a smaller $\eta$, so long as $\epsilon^* < \Delta/2$.
-- The paper also says that $\epsilon^*$ falls like $1/\sqrt m$. Only its second term does. The first must
-  stay, since $\hat\theta$ tends to $\theta^\star$ and [not to the true means](orujov-lemma-3-3).
+- The paper also says that $\epsilon^*$ falls like $1/\sqrt m$. Only its second term does. The first is
+  exponentially small in $\Delta^2/\sigma^2$. But some such term must stay, since
+  $\hat\theta$ tends to $\theta^\star$ and [not to the true means](orujov-lemma-3-3).
 
 ## Is the rate right?
 
@@ -508,15 +510,16 @@ cautious constant.
 would be the obvious tool. But they grow with the squared radius of the data, which is at least
 $\Delta^2/4$. They ask for more units as the groups move apart, which is backwards.
 
-**Remark 4.19.** The same steps should serve for $K$ regressions with $d$ coefficients each. Group means
-become least-squares fits, and their error becomes
+**Remark 4.19.** What should we expect of $K$ regressions with $d$ coefficients each? If the labels were
+right, group $k$ would have about $m\pi_k$ units. Its least-squares fit would then have an error of order
 
 $$
 \sigma\sqrt{\frac{d}{m\pi_k\lambda_{\min}}},
 $$
 
-where $\lambda_{\min}$ is the least eigenvalue of $\mathbb{E}xx^\top$ within the group. One then adds over
-the pairs of groups. This is not a theorem, because nothing like Assumption 4.14 is known for regression.
+where $\lambda_{\min}$ is the least eigenvalue of $\mathbb{E}xx^\top$ within the group. Each pair of groups
+has a boundary that such errors can move. The missing step is to show that the labels are nearly right, and
+the paper knows of no such result for regression.
 
 ## Exercises
 

@@ -79,9 +79,10 @@ $$
 :::
 
 The first two are relatives. By [Proposition 2.1](orujov-proposition-2-1), $\hat\theta$ minimises
-the sample's version of $R$. Under moment conditions, and with the coefficients confined to a compact
-set, the argument of {cite:t}`pollard1981` gives $\hat\theta \to \theta^\star$ as $n$ grows. So
-$\hat z$ and $z^\star$ differ on a vanishing share of the units.
+the sample's version of $R$. So we expect $\hat\theta \to \theta^\star$ as $n$ grows, and with it
+agreement of $\hat z$ and $z^\star$ at a share of the units that tends to one. {cite:t}`pollard1981` proves
+the first limit for $k$-means. To carry it over, the paper asks for moment conditions and a compact set of
+coefficients.
 
 Our [running example](introduction) has 40 units on two crossing lines. We write $t$ for its one
 covariate, so that $x = (1, t)$. Its population has $t$ uniform on $[-3, 3]$, two equally likely
@@ -191,7 +192,7 @@ The paper's statement asks only that $\xi$ be independent of the observed units.
 independent of the labels too, as the paper's proof assumes.
 :::
 
-This covers a replicate, the vote and $\hat z$ itself. So the theory measures the ensemble against
+Even an exact search of all $n$ units must make these errors. So the theory measures the ensemble against
 $\hat z$ or $z^\star$, and never against $z^0$. The bound is on a mean, and a lucky sample can beat
 it. It also takes the names of the groups as given: matching them to the hidden labels afterwards
 uses $z^0$, and flatters a method a little.
@@ -341,8 +342,8 @@ squares is a function of six sums over its units, as we show below. Fix the line
 two points. The sums for the first gap take $O(n)$ operations. Moving $s$ to the next gap moves one
 unit between the groups, and takes $O(1)$. So each of the $O(n^2)$ choices costs $O(n)$.
 
-The paper proves (ii) by sliding the line and then turning it. That needs a word on which way to
-turn, since a line that passes through the vertical exchanges above and below. The vertex avoids this.
+The paper proves (ii) by sliding the line and then turning it. If two units share a value of $t$, the
+turn can stop at a vertical line, and one must turn the other way. The vertex avoids this case.
 :::
 
 A group's cost depends only on six sums over its units: those of $1, t, y, t^2, ty$ and $y^2$. For a
@@ -480,10 +481,10 @@ r"""
 For data with collinear triples, the paper first perturbs the responses by $10^{-7}$ standard
 deviations. The package takes such data as they are.
 
-**Remark 3.5.** The ensemble does not minimise $F$. [Theorem 4.4](orujov-theorem-4-4) says where it
-agrees with $\hat z$ and where it does not. Nor is the problem easy: for fixed $K$ and $d$ it takes
-polynomial time, but the degree grows with $Kd$. Two lines matter because they let us test the theory
-against the true $\hat z$.
+**Remark 3.5.** Two lines are a lucky case. A polynomial search exists for any fixed $K$ and $d$, but
+its degree grows with $Kd$, and it soon becomes useless. The ensemble stays cheap by giving up the promise
+of a minimum. With two lines we can count the units that this costs, and so test
+[Theorem 4.4](orujov-theorem-4-4).
 
 ## Exercises
 

@@ -448,8 +448,8 @@ on the edge of the margin set.
 
 **Remark 4.6.** By Lemma 4.3 the vote share $N_{ik}/B$, which the package calls `shares_`, is an
 unbiased estimate of $Q_i^{(k)}$ with variance at most $1/(4B)$. So a run shows which of its units are
-in doubt. To tell which are in the boundary set we need $\hat z$ as well. The shares measure stability
-under resampling. They are not the probabilities of the hidden labels.
+in doubt. To tell which are in the boundary set we need $\hat z$ as well. And a share near 1 shows only that
+the replicates agree. They may all miss the hidden label together.
 
 ## Exercises
 
