@@ -16,7 +16,8 @@ r"""
 This chapter goes beyond the papers.
 :::
 
-How many neighbours does a scaffold really need? Raykov and Little prove that, among $n$ points, [about $\log n$ neighbours suffice](../scaffolds/coverage_theory) to keep a k-means optimum. Testing that needs the optimum
+How many neighbours does a scaffold really need? Raykov and Little prove that [of the order of $\log n$ neighbours suffice](../scaffolds/coverage_theory) to keep a k-means optimum of $n$ points, with probability tending to one.
+The points must be drawn from a ball, with a density bounded above and away from zero. Testing that needs the optimum
 itself, and their recurrence gives it for about 15 points. A good local optimum will not do, since a scaffold may keep that and lose the best. Our other solvers certify the optimum for thousands of points.
 """
 
@@ -100,7 +101,7 @@ $$
 F(c_1, \dots, c_K) = \sum_i \min_k \lVert x_i - c_k \rVert^2.
 $$
 
-Confine each centre $c_k$ to a box $B_k$, and write $\delta(x, B)$ for the distance from a point to a box. A point is *settled* on $k$ if the furthest corner of $B_k$ is no further from it than any other box is. Then $c_k$ is its nearest centre, wherever
+Confine each centre $c_k$ to a box $B_k$, and write $\delta(x, B)$ for the distance from a point to a box. A point is *settled* on $k$ if the furthest corner of $B_k$ is no further from it than any other box is. In a tie, choose one such $k$. Then $c_k$ is a nearest centre, wherever
 the centres lie. Let $A_k$ hold the points settled on $k$, with mean $\bar x_k$. They cost exactly $\mathrm{SSE}(A_k) + |A_k|\, \lVert \bar x_k - c_k \rVert^2$. Any other point costs at least its squared distance to the nearest box. So throughout the boxes,
 
 $$
@@ -147,7 +148,7 @@ r"""
 **Spatial branch and bound** starts with every box around all the data, and repeats three steps.
 
 1. Take a set of boxes from a stack. Discard it if its bound is no less than the incumbent.
-2. If every point is settled, they form a better partition. Make it the incumbent, and discard the boxes.
+2. If every point is settled, they form a better partition, once clusters are split to fill any empty ones. Make it the incumbent, and discard the boxes.
 3. Otherwise halve the widest side of any box, and put both halves on the stack.
 
 When the stack is empty, the incumbent is certified. The package also keeps the centres in order of first coordinate, so as not to search every relabelling, and it settles whole cells of a k-d tree at once.
@@ -241,7 +242,7 @@ The proof's route is another matter. At the largest size it asks for a median of
 {glue:text}`truncated_bound:.0f` neighbours with truncation and {glue:text}`untruncated_bound:.0f` without. One far-flung point sets the radius, and the densest place sets the count. The $q$-NN graph needs no common radius: it reaches
 far only where points are sparse. So the argument asks for much more than the conclusion needs.
 
-Scaffolds that do not grow with $n$ have no such guarantee. The table gives the share of optima admitted by the minimum spanning tree (MST) and by the Delaunay graph.
+The theorem says nothing of scaffolds whose mean degree stays bounded. The table gives the share of optima admitted by the minimum spanning tree (MST) and by the Delaunay graph.
 """
 
 # %% tags=["hide-input"]

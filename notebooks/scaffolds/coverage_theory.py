@@ -17,7 +17,7 @@ r"""
 An exact search on a scaffold is only as good as the scaffold. Which graphs can be trusted to keep the optimum?
 
 We give three answers. The first is exact, and costs as much as the problem itself. The second is a condition on distances.
-The third needs no look at the data: about $\log n$ neighbours are enough. The summary gives these results in words, with an
+The third needs no look at the data: for random points in a ball, of the order of $\log n$ neighbours are very likely enough. The summary gives these results in words, with an
 outline of each argument. The formal statements, the proofs and all the constants are ours.
 """
 
@@ -344,12 +344,12 @@ and $q_n = \lceil \gamma \log n \rceil$. The $q_n$-NN graph admits every optimum
 finitely many $n$. It has at most a share $2 q_n/(n - 1)$ of the complete graph's edges.
 :::
 
-The summary does not give this theorem's number. We infer it from those of its neighbours. The five lemmas below follow the five parts of appendix C, and the last finishes the proof.
+Once $q \ge n - 1$, the $q$-NN graph is the complete graph. The summary does not give this theorem's number. We infer it from those of its neighbours. The five lemmas below follow the five parts of appendix C, and the last finishes the proof.
 
 | Part | What the summary reports | What we do |
 |---|---|---|
 | C.1 | A uniform bound on the risk puts empirical optima near population optima, whose cells are regular | The same bound keeps the centres apart, with an explicit margin |
-| C.2 | An ε-net bound {cite:p}`haussler1987` puts a point in each intersection of a cell and a ball | We need only whole balls, for which a grid will do |
+| C.2 | An ε-net bound {cite:p}`haussler1987` puts a point in each intersection of a cell and a ball that is probable enough | We need only whole balls, for which a grid will do |
 | C.3 | Bernstein's inequality and a union bound limit the crowds | Markov's inequality and a union bound |
 | C.4 | On these three events the fitted partition is connected | The same, by a chain of balls |
 | C.5 | The rate, and truncated Gaussian mixtures | The same, with our constant $\gamma$ |
@@ -537,7 +537,7 @@ The density of the mixture is continuous and positive, so on the compact ball it
 The proof never asks that the population optimum be unique, that $K$ be the number of components, or that the clusters be apart. But it has limits.
 
 - **The constant is of no practical use.** The second exercise computes it. With certified optima we can [measure the rank that is needed](../guide/true_coverage).
-- **Normal tails are left out.** One can take a ball so large that the sample probably lies in it. The chance that it does not is a fourth term in the bound, which the paper carries.
+- **Normal tails are left out.** One can take a ball so large that the sample probably lies in it. The chance that it does not is a fourth term in the bound. The summary lists a tail term too.
   But as $R$ grows, $f_-$ falls and $\gamma$ grows with it, so the rate is lost.
 - **Few edges do not make a fast search.** A graph of low degree can still have exponentially many connected blocks.
 

@@ -197,7 +197,7 @@ One gap is not in the formula at all. The population's best centres have risk {g
 
 ## The paper's claims
 
-Most of the summary's findings are comparisons. The [scorecard](directions) tests the direction of each on our designs, with a 95% interval. Here are the same verdicts, gathered by claim.
+Most of the summary's experimental findings are comparisons. The [scorecard](directions) tests the direction of each on our designs, with a 95% interval. Here are the same verdicts, gathered by claim.
 """
 
 # %%

@@ -173,8 +173,8 @@ nodes, down to one with an empty frontier. There $A = B$. For otherwise, being c
 all of those are refused. Any node that outputs $A$ is fitted by $A$, as are its ancestors, so it is this node.
 
 *Every output is feasible.* The set $B$ holds $\min S$. It stays connected, since it gains only neighbours and connected sets that touch it.
-At an output, each component of $S \setminus B$ that touches $B$ does so at a refused point. So all the components are staying, and there
-are at most $k - 1$ by rule 1. Rule 3 gives the other inequality.
+At an output, each component of $S \setminus B$ that touches $B$ does so at a refused point. So all the components are staying. Rule 2
+leaves those as they were, so there are at most $k - 1$ by rule 1. Rule 3 gives the other inequality.
 
 *The search stops.* Each branch settles one more of the $|S| - 1$ other points, so no line of nodes has more than $|S| - 1$ branches. The stack
 holds the current node and at most one waiting node for each branch above it.
@@ -362,7 +362,7 @@ r"""
 The summary reports 32 pairs of runs, with and without factorisation. All agree in value and in number of partitions. Factorisation inspects
 fewer blocks, but stores more states in eight pairs.
 
-**Our design** has one sample of 15 points from each [planar family](coverage), eight scaffolds, and $K = 4$: also 32 pairs. The bound is off, so
+**Our design** has one sample of 15 points from each [planar family](coverage), eight scaffolds, and $K = 4$: also 32 pairs. The bound is switched off, so
 that every feasible block is counted.
 """
 

@@ -323,7 +323,7 @@ book.figure(
 
 # %% [markdown]
 r"""
-The Delaunay graph has a second description. The centre of an empty circle through $x_i$ and $x_j$ is equally near to both, and no point is nearer. So two
+The Delaunay graph has a second description. The centre of an empty circle through $x_i$ and $x_j$ is equally near to both, and no point is nearer. So, in general position, two
 points are joined exactly when their own Voronoi cells, with every point as a centre, share an edge.
 
 Like any planar graph on $n \ge 3$ points, it has at most $3n - 6$ edges. That does not make its connected sets few. The centre of a ring of points is joined

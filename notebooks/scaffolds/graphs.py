@@ -41,7 +41,7 @@ r"""
 
 A *scaffold* $H$ is an undirected graph on the points $x_1, \dots, x_n$. For a set $A$ of points, $H[A]$ keeps
 only those points and the edges between them. We call $A$ *connected* when $H[A]$ is: any two of its points are
-joined by a path that never leaves $A$. The largest connected subsets of a set are its *components*.
+joined by a path that never leaves $A$. The *components* of a set are its connected subsets that lie in no larger one.
 
 The scaffold *admits* a partition $P$ when every block is connected. There are two problems. With the number of
 blocks fixed at $K$, we want

@@ -14,7 +14,7 @@ r"""
 
 *Raykov and Little, section 3.3 and appendix A.3.*
 
-Fewer edges mean less work. How much less? We count what the recurrence must look at, and find that the
+Removing edges saves work. How much less? We count what the recurrence must look at, and find that the
 answer cannot be read from the number of edges.
 """
 
@@ -257,7 +257,7 @@ book.table(
 
 # %% [markdown]
 r"""
-The star has exponentially many blocks, but few of them are ever used. A solver that listed them first would waste nearly all
+The star has exponentially many blocks, but at $K = 3$ few of them are ever used. A solver that listed them first would waste nearly all
 its time. [Ours makes them as it needs them](generator).
 
 ## Exercises
