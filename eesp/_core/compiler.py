@@ -74,7 +74,8 @@ class _Cache(NullCache):
 def _spelt(kind: Any) -> Any:
     """Types by name. That of a named tuple omits its module."""
     if isinstance(kind, tuple | numba.types.BaseTuple):
-        return repr(getattr(kind, "instance_class", "")), [_spelt(part) for part in kind]
+        parts: Any = getattr(kind, "types", kind)
+        return repr(getattr(kind, "instance_class", "")), [*map(_spelt, parts)]
     return str(kind)
 
 

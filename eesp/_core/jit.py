@@ -54,10 +54,11 @@ def vectorised(function: Function) -> Function:
 class _CompileNotice(event.Listener):
     """Explains, once, the pause before the first result."""
 
-    due = not os.environ.get("EESP_QUIET")
+    due = True
 
     def on_start(self, started: Any) -> None:
-        if self.due and started.data["dispatcher"].py_func.__module__.startswith("eesp."):
+        is_ours = started.data["dispatcher"].py_func.__module__.startswith("eesp.")
+        if self.due and is_ours and not os.environ.get("EESP_QUIET"):
             self.due = False
             print("eesp: compiling for this machine; later runs reuse it.", file=sys.stderr)
 

@@ -35,7 +35,9 @@ def _glued(notebook: Any) -> dict[str, str]:
     }
 
 
-def _formatted(text: str, form: str | None) -> str:
+def _formatted(text: str | None, form: str | None) -> str:
+    if text is None:  # the chapter has not been executed
+        return "…"
     if not form:
         return text.strip("'\"")
     return format(int(text) if text.lstrip("-").isdigit() else float(text), form)
@@ -61,11 +63,11 @@ def plain_markdown(
         return f"({'; '.join(f'{names}, {year}' for names, year in works)})"
 
     rules: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
-        (r"\{glue:text\}`(\w+)(?::([^`]+))?`", lambda m: _formatted(glued.get(m[1], "…"), m[2])),
+        (r"\{glue:text\}`(\w+)(?::([^`]+))?`", lambda m: _formatted(glued.get(m[1]), m[2])),
         (r"\{cite:([pt])\}`([^`]+)`", cite),
         (r"^(?:\([\w-]+\)=|```\{index\}.*\n```)\n", ""),
         (r"\{(?:download|ref|doc)\}`([^`<]+?)(?: <[^`]+>)?`", r"\1"),
-        (r"\[([^][$]+)\]\((?!https?:)[\w./#-]+\)", r"\1"),  # other pages do not come along
+        (r"\[([^][]+)\]\((?!https?:)[\w./#-]+\)", r"\1"),  # other pages do not come along
         (
             r"^(:{3,})\{(?P<kind>\w+)\}(?P<title>.*)\n(?P<options>(?::\w+:.*\n)*)(?P<body>[\s\S]*?)^\1$",
             _box,

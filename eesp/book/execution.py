@@ -8,38 +8,21 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jupytext
 import nbformat
 import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import KernelManager
 
 from eesp._core.fingerprint import package_digest
+from eesp.book.kernels import Kernel
 
 _KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 class ChapterError(RuntimeError):
     """A chapter did not run to its end."""
-
-
-class _Kernel(KernelManager):
-    """This interpreter, whatever kernel the user has registered as ``python3``."""
-
-    def __init__(self) -> None:
-        super().__init__(
-            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
-            client_class="jupyter_client.asynchronous.AsyncKernelClient",
-        )
-        self.clients: list[Any] = []
-
-    def client(self, **options: Any) -> Any:
-        self.clients.append(super().client(**options))
-        return self.clients[-1]
 
 
 def source_digest(source: Path) -> str:
@@ -88,10 +71,7 @@ class Executor:
     def __init__(self, parameters: Mapping[str, Any], environment: Mapping[str, str]) -> None:
         self._parameters = dict(parameters)
         self._environment = {**os.environ, "EESP_QUIET": "1", **environment}
-        self._environment["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
-        # The build already fills the cores, and threads of the BLAS would only wait for each other.
-        self._environment |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        self._running: set[_Kernel] = set()
+        self._running: set[Kernel] = set()
         self._lock, self._stopped = threading.Lock(), False
 
     def run(self, sources: Mapping[str, Path], jobs: int) -> Iterator[tuple[str, Any]]:
@@ -108,17 +88,15 @@ class Executor:
         with self._lock:
             self._stopped = True
             for kernel in self._running:
-                with suppress(AttributeError):  # it has just ended by itself
-                    kernel.provisioner.process.kill()  # type: ignore[union-attr]
+                kernel.process.kill()
 
     def _execute(self, name: str, source: Path) -> Any:
-        start, notebook, kernel = time.monotonic(), read_source(source), _Kernel()
-        with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
+        start, notebook = time.monotonic(), read_source(source)
+        with tempfile.TemporaryDirectory() as folder:
             with self._lock:
                 if self._stopped:
                     return None
-                kernel.start_kernel(cwd=folder, env=self._environment, stdout=log, stderr=log)
-                self._running.add(kernel)
+                self._running.add(kernel := Kernel(Path(folder), self._environment))
             try:
                 nbformat.write(notebook, file := Path(folder, "chapter.ipynb"))
                 notebook = papermill.execute_notebook(
@@ -130,9 +108,7 @@ class Executor:
             finally:
                 with self._lock:
                     self._running.discard(kernel)
-                for client in kernel.clients:
-                    client.stop_channels()
-                kernel.shutdown_kernel(now=True)
+                kernel.close()
         _tidy(notebook)
         notebook.metadata["eesp"] = self._parameters | {
             "seconds": round(time.monotonic() - start, 1),

@@ -1,6 +1,21 @@
-"""A Sphinx extension that keeps the pages off the network."""
+"""A Sphinx extension that keeps the pages off the network, and aims search hits."""
 
 from typing import Any
+
+from sphinx import addnodes
+from sphinx.transforms import SphinxTransform
+
+
+class _AimIndexEntries(SphinxTransform):
+    """At the thing itself. Its later ids are empty spans, of which search can show nothing."""
+
+    default_priority = 800  # after ids reach their elements, and before the index is collected
+
+    def apply(self, **options: Any) -> None:
+        for node in self.document.findall(addnodes.index):
+            for k, (kind, text, target, *rest) in enumerate(node["entries"]):
+                if element := self.document.ids.get(target):  # the reference's entries have none
+                    node["entries"][k] = (kind, text, element["ids"][0], *rest)
 
 
 def _drop_thebe(app: Any, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
@@ -14,5 +29,6 @@ def _drop_thebe(app: Any, page: str, template: str, context: dict[str, Any], tre
 
 
 def setup(app: Any) -> dict[str, bool]:
+    app.add_transform(_AimIndexEntries)
     app.connect("html-page-context", _drop_thebe, priority=900)
     return {"parallel_read_safe": True}

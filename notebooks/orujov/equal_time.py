@@ -93,8 +93,8 @@ print(
 r"""
 ## On clean data
 
-We run that race on 40 data sets in each of [the 18 designs](design), and add selection with a polish. A method succeeds if it attains [the reference of Table 2](optimisers).
-With 40 data sets a rate has a standard error of up to 8 points, so look at the pattern and not at one row.
+We run that race on 20 data sets in each of [the 18 designs](design), and add selection with a polish. A method succeeds if it attains [the reference of Table 2](optimisers).
+With 20 data sets a rate has a standard error of up to 11 points, so look at the pattern and not at one row.
 """
 
 # %% tags=["remove-input"]

@@ -481,7 +481,7 @@ if the group has fewer than 10, and at least $10^{-9}$. Flag the units with $r_i
 3. With the last stage's scores, give replicate $b$ the weight $w_b = \exp\{-\lambda (F_b - F_{b^*})/(ns^2)\}$. For $\lambda = \infty$, give $b^*$ weight 1 and the others 0.
 4. Each replicate votes, with its weight, for the nearest of its lines at every unit. Give each unit the label with most weight.
 5. Fit each of these groups on its unflagged units. A group with fewer than $d$ of them takes its line from replicate $b^*$.
-6. From these lines run alternation, keeping the $h$ nearest units in each round, where $h$ is the number of unflagged units. It stops when the sum of their squared residuals no longer falls.
+6. From these lines run [alternation](introduction), keeping the $h$ nearest units in each round, where $h$ is the number of unflagged units. It stops when the sum of their squared residuals no longer falls by more than a relative $10^{-12}$.
 7. Flag under the resulting lines. Refit each line on the unflagged units nearest to it. A line with fewer than $d$ of them stays.
 8. Flag once more, under the final lines, and give each unit its nearest line.
 
@@ -585,8 +585,8 @@ book.glue(
 
 # %% [markdown]
 r"""
-The fit flags {glue:text}`count:d` units, misses no outlier, and labels {glue:text}`right:.0%` of the clean units correctly. In large samples one expects a
-few flags too many, since {glue:text}`false:.1%` of normal errors exceed 2.5 standard deviations. With the right lines and scales, and all the outliers beyond the cut-off, the flagged share tends to
+The fit flags {glue:text}`count:d` units, misses no outlier, and labels {glue:text}`right:.0%` of the clean units correctly. (The introduction's fit drew other subsamples.) In large samples one expects a
+few flags too many, since {glue:text}`false:.1%` of normal errors exceed 2.5 standard deviations. Suppose that the fit is right and that no outlier lies near a line. Then it flags every outlier and that share of the rest, which makes
 
 $$
 \varepsilon + (1 - \varepsilon)\, 2\Phi(-2.5) .

@@ -162,7 +162,7 @@ We keep a table that maps each state to its value and its best first block. To e
 2. If $k = 1$, the only candidate is $S$ itself. The value is $\mathrm{SSE}(S)$ if $S$ is connected, and $\infty$ if not.
 3. Otherwise go through the $A \in \mathcal B(S)$ that leave at least $k - 1$ points. For each, evaluate
    $\mathrm{SSE}(A) + V(S \setminus A, k - 1)$.
-4. Store the least total, with its $A$. In a tie keep the earlier block: the smaller, and then the first in dictionary order.
+4. Store the least total, with its $A$. In a tie keep the earlier block: the one with fewer points, and then the first in dictionary order.
 
 To recover the partition, start from the whole set and $K$. Read off the stored block, remove it, lower $k$ by one, and
 repeat.
@@ -230,7 +230,7 @@ for name, H in {"the tree": tree, "2-NN-MST": cases[2] | tree}.items():
 r"""
 ## The table, on the running example
 
-Take the spanning tree, with $K = 3$. Its edges are {glue:text}`edges`. Here are the states that have a finite value and
+Take the spanning tree, with $K = 3$. Its edges are {glue:text}`edges`. Here are the states that the search reaches, with a finite value and
 $k \ge 2$. Those with $k = 1$ are single blocks, and appear in the column for the rest.
 """
 

@@ -402,11 +402,11 @@ def arrange(adjacency, members):
 
 # %% [markdown]
 r"""
-**4. The deal.** Start two sides, $A_0 = \{i\}$ and $A_1 = \{j\}$. Take each further point $h$ in order. Let $e_s$ be the number of its neighbours in $H$ that are on side $s$ so far. Put it on side $s$ with probability
+**4. The deal.** Start two sides, $A_0 = \{i\}$ and $A_1 = \{j\}$. Take each further point $h$ in order. Let $n_s$ be the number of its neighbours in $H$ that are on side $s$ so far. Put it on side $s$ with probability
 $r_s/(r_0 + r_1)$, where
 
 $$
-r_s = \frac{f(A_s \cup \{h\})}{f(A_s)}\; e^{\kappa e_s}.
+r_s = \frac{f(A_s \cup \{h\})}{f(A_s)}\; e^{\kappa n_s}.
 $$
 
 The first factor is the Gibbs weight, among the points dealt so far. The second draws the point towards its neighbours. The **proposal probability** $g$ is the product of the probabilities of the choices made. It is 1 if $S$ holds only the seeds.
@@ -434,7 +434,7 @@ def deal(order, adjacency, log_f, guidance, choose):
 # %% [markdown]
 r"""
 **5. Accept or reject.** Two partitions are in play: the merged one, with the block $S$, and the split one, with $A_0$ and $A_1$. Let $k$ be the number of blocks in the *merged* one.
-Given the seeds and the order, the split is proposed with probability $g$ and the merge with probability 1. All other blocks cancel, so the Hastings ratio is
+Given the seeds and the order, the split is proposed with probability $g$ and the merge with probability 1. All other blocks cancel, so the Hastings ratio of the split is
 
 $$
 R = \frac{p(\text{split})}{p(\text{merged})\, g} = \frac{o_k\, f(A_0)\, f(A_1)}{f(S)\, g}.
@@ -630,7 +630,7 @@ They are equal, and their sums over $t$ are the two sides of the equation.
 Now sum the equation over $\Pi$. The right side gives $p(\Pi')$, since a row of $P$ sums to one. So if the state has the law $p$ before the move, it has that law afterwards. The same then holds after each step of a sequence.
 :::
 
-The proposition does not say that the chain converges. With $\eta = 1$, for instance, the move alone can never join points from different pieces of $H$. The Gibbs scan sees to that.
+The proposition does not say that the chain converges. With $\eta = 1$, for instance, every pair of seeds is an edge. If each block starts within one piece of $H$, the move alone never joins two pieces. The Gibbs scan sees to that.
 One scan can reach the partition with a single block from any other: each point in turn joins the block of the last point. Every Gibbs step can be undone, and can stay put. So the chain is irreducible and aperiodic.
 
 We can test the equation itself. On five of the points, we add up every pair of seeds, every shuffle and every deal, and so get all of $P$.

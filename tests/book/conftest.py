@@ -19,6 +19,10 @@ from eesp.book.chapter import Chapter
 
 book = Chapter(profile, seed, n_datasets)
 book.table(pd.DataFrame({{"seed": [seed]}}), "orujov_table0{number}", "The seed.")
+book.glue(seed=seed)
+
+# %% [markdown]
+# It was {{glue:text}}`seed:.1f`.
 """
 
 

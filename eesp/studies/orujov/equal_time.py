@@ -17,7 +17,7 @@ from eesp.studies.measures import ATTAINED, agreement, timed
 from eesp.studies.orujov import contamination, optimisers
 from eesp.studies.runner import Cell, Record, Runner
 
-N_DATASETS, _TRIAL_STARTS = 40, 10
+N_DATASETS, _TRIAL_STARTS = 20, 10
 
 
 def _matched(starts: Callable[[int], Fit], budget: float) -> tuple[Fit, int, float]:
