@@ -10,7 +10,7 @@ book: $(READY)
 test: $(READY)
 	$(BIN)/pytest --ignore=tests/pages $(ARGS)
 
-# Opens the last build in Chromium.
+# Tests the last build.
 test-pages: $(READY)
 	$(BIN)/pytest tests/pages $(ARGS)
 
