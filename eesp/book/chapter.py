@@ -143,6 +143,8 @@ class Chapter:
 
         def shown(cell: Any) -> str:
             ours = f"{cell.ours:.{scoring.decimals(cell.published)}f}"
+            if cell.verdict == scoring.TIMING:
+                ours = np.format_float_positional(cell.ours, 2, fractional=False, trim="-")
             if cell.verdict == scoring.EQUAL or ours == cell.published:
                 return str(cell.published)
             return f"{ours} ({cell.published}){_MARKS.get(cell.verdict, '')}"

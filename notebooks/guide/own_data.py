@@ -52,7 +52,7 @@ def run(arguments):
 r"""
 ## Install, and get a file
 
-You need Python 3.11 to 3.13. The project is not on PyPI, so install it from a clone of its repository. In the clone's top folder, which holds
+You need Python 3.11 to 3.14. The project is not on PyPI, so install it from a clone of its repository. In the clone's top folder, which holds
 `pyproject.toml`, run:
 
 ```console
