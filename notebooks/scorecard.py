@@ -54,6 +54,7 @@ Different
 
 Times and standard errors are not results, and Table 3 mostly repeats Table 8, so those cells are not scored.
 At another seed or profile nothing is replayed, and the tolerance comes from the sampling errors of both sides.
+A handful of data sets gives those poorly, so the quick profile shows many false differences.
 """
 
 # %%

@@ -36,6 +36,8 @@ def _serve(connection_file: str, environment: Mapping[str, str]) -> None:
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(Path(connection_file).parent)
+    if os.name == "posix":  # else locks get names, and a kernel that is killed leaves those behind
+        multiprocessing.set_start_method("fork", force=True)
     log = os.open("log", os.O_WRONLY | os.O_CREAT)
     for stream in (1, 2):
         os.dup2(log, stream)

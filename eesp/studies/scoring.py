@@ -88,8 +88,9 @@ def of_means(
     )
 
     def of_stack(stack: Any) -> Any:
-        present = np.isfinite(stack)
-        means = np.where(present, stack, 0).sum(axis=1) / present.sum(axis=1)
+        # Some cells have fewer data sets, and a resample may hold none of theirs.
+        counts = np.isfinite(stack).sum(axis=1)
+        means = np.where(counts, np.nansum(stack, axis=1) / counts.clip(1), first.mean().to_numpy())
         return np.asarray(statistic(pd.DataFrame(means, columns=first.columns)), dtype=float)
 
     basis = max(runs.get("basis", [REPLAYED]), key=BASES.index)
