@@ -13,6 +13,9 @@ CHAPTER = """# %% [markdown]
 # %% tags=["parameters"]
 profile, seed, n_datasets = "paper", 1, None
 
+# %% [markdown]
+# The seed was {{glue:text}}`seed:.1f`.
+
 # %%
 import pandas as pd
 from eesp.book.chapter import Chapter
@@ -20,9 +23,6 @@ from eesp.book.chapter import Chapter
 book = Chapter(profile, seed, n_datasets)
 book.table(pd.DataFrame({{"seed": [seed]}}), "orujov_table0{number}", "The seed.")
 book.glue(seed=seed)
-
-# %% [markdown]
-# It was {{glue:text}}`seed:.1f`.
 """
 
 
