@@ -200,5 +200,7 @@ class Replicates:
 def align(thetas: Floats, reference: Floats) -> Floats:
     """Relabel each replicate to lie nearest the reference: equation (7)."""
     distances = ((reference[None, :, None] - thetas[:, None]) ** 2).sum(axis=3)
-    orders = np.array([linear_sum_assignment(distance)[1] for distance in distances])
+    orders = distances.argmin(axis=2)  # the best, unless two lines want the same partner
+    for b in np.flatnonzero((np.diff(np.sort(orders)) == 0).any(axis=1)):
+        orders[b] = linear_sum_assignment(distances[b])[1]
     return thetas[np.arange(len(thetas))[:, None], orders]

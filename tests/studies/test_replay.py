@@ -23,6 +23,10 @@ def test_the_compiled_draws_are_numpys(seed, size, spare):
     stream.choose_among(pool, drawn, ours)
     chances = np.isin(np.arange(2 * n), pool) / n
     assert np.array_equal(drawn, theirs.choice(2 * n, size, replace=False, p=chances))
+    members, coins = np.zeros((1, n)), np.empty((1, 5), np.int64)
+    stream.subsets_and_coins(members, size, coins, ours)
+    assert {*np.flatnonzero(members)} == {*theirs.choice(n, size, replace=False)}
+    assert np.array_equal(coins[0], theirs.integers(0, 2, 5))
     assert ours.random() == theirs.random()
 
 

@@ -21,7 +21,7 @@ from eesp.regression.replicates import Replicates, align
 from eesp.studies import scoring
 from eesp.studies.designs import GEOMETRIES, geometry_sample
 from eesp.studies.measures import ATTAINED, agreement, area_under_roc, relabel, timed
-from eesp.studies.orujov.stream import AuthorStream
+from eesp.studies.orujov.stream import AuthorStream, subsets_and_coins
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N_DATASETS, N_REPLICATES, N_FOR_BASIN, BATCH = 50, 2000, 300, 50
@@ -88,10 +88,11 @@ def _error_curves(law: Law, rng: Generator) -> Record:
     inside = accuracy >= 0.5 + MARGIN
     agrees, observed = law.agrees[:, inside].astype(np.float32), []
     for size in ENSEMBLE_SIZES:
-        members, coins = np.zeros((N_SUBSETS, count), np.float32), np.empty((N_SUBSETS, n))
-        for subset in range(N_SUBSETS):
-            members[subset, rng.choice(count, size, replace=False)] = 1
-            coins[subset] = rng.integers(0, 2, n)
+        members, coins = (
+            np.zeros((N_SUBSETS, count), np.float32),
+            np.empty((N_SUBSETS, n), np.int64),
+        )
+        subsets_and_coins(members, size, coins, rng)
         lead = 2 * (members @ agrees) - size
         wrong = (lead < 0) | (lead == 0) & (coins != law.target)[:, inside]
         observed.append(wrong.any(axis=1).mean())

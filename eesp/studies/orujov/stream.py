@@ -12,6 +12,7 @@ import numpy as np
 from numba.extending import intrinsic
 from numba.np.random.random_methods import buffered_bounded_lemire_uint32
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from eesp._core.jit import Floats, Ints, inner, kernel, variable
 from eesp._core.seeds import named_rng
@@ -67,6 +68,18 @@ def choose_among(pool: Ints, out: Ints, rng: Generator) -> None:
             for value in whole:
                 if not _holds(out, found, value):
                     pool[size], size = value, size + 1
+
+
+@kernel
+def subsets_and_coins(members: NDArray[np.float32], size: int, coins: Ints, rng: Generator) -> None:
+    """Row by row, mark ``size`` members, and then toss the coins as ``rng.integers(0, 2)``."""
+    drawn = np.empty(size, np.int64)
+    for row in range(len(members)):
+        choose(members.shape[1], drawn, rng)
+        for member in drawn:
+            members[row, member] = 1
+        for i in range(coins.shape[1]):
+            coins[row, i] = _up_to(1, rng)
 
 
 @inner
