@@ -9,7 +9,7 @@ Of its {glue:text}`orujov/discussion.ipynb::total:d` [headline claims](orujov/di
 **[Exact k-means](scaffolds/introduction).** {cite:t}`raykov` shrink the search by requiring clusters
 to be connected in a sparse graph, which usually keeps the optimum.
 *Reconstructed from a summary, on designs of our own:* of {glue:text}`scorecard.ipynb::directions:d` comparisons,
-{glue:text}`scorecard.ipynb::holding:d` [go the summary's way](directions), {glue:text}`scorecard.ipynb::reversed:d` go the other way and
+{glue:text}`scorecard.ipynb::holding:d` [go the summary's way](directions), {glue:text}`scorecard.ipynb::reversed:d` the other way, and
 {glue:text}`scorecard.ipynb::unclear:d` show no clear difference. A scaffold
 [gets more split-merge moves accepted](scaffolds/posterior) only on the second of two readings that we tried.
 
