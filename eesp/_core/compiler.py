@@ -55,12 +55,13 @@ class _Compiler(compiler.Compiler):
 class _Cache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._module, self._name = function.__module__, function.__qualname__
+        # Taken at import, so that it describes the code that runs even if the file is edited.
+        self._digest = code_digest(self._module)
 
     def _file(self, signature: Any, context: Any) -> Any:
         machine = context.codegen().magic_tuple(), numba.__version__, sys.version, np.__version__
         key = hashlib.sha256(repr((self._module, _spelt(signature), machine)).encode()).hexdigest()
-        folder = cache_folder() / "kernels" / code_digest(self._module)
-        return folder / f"{self._name}-{key[:24]}.gz"
+        return cache_folder() / "kernels" / self._digest / f"{self._name}-{key[:24]}.gz"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # all that loading needs of numba's slow set-up

@@ -10,6 +10,7 @@ import os
 import sys
 import threading
 from collections.abc import Mapping
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,8 @@ class Kernel(KernelManager):
         )
         context.set_forkserver_preload(_IMPORTS)
         self.process = context.Process(target=_serve, args=(self.connection_file, environment))
-        self.process.start()
+        with chdir(Path(__file__).parents[2]):  # the fork server imports first from where it starts
+            self.process.start()
         self._clients: list[Any] = []
 
     async def _async_is_alive(self) -> bool:

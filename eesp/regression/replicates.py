@@ -24,6 +24,7 @@ MAX_REDRAWS = 1000
 MAX_EXPECTED_NODES = 1e7
 _MAX_NODES = 100_000_000
 _NODES_PER_CALL = 2_000_000
+_NUMBERS_AT_ONCE = 1_000_000  # in subsamples and their starts
 # How much is asked of a replicate. The paper asks for all; a rare dummy makes that impossible.
 _ANYTHING, _ENOUGH_UNITS, _FULL_RANK = 0, 1, 2
 
@@ -169,9 +170,10 @@ class Replicates:
         """Coefficients of ``count`` replicates, shape (count, K, d), from the units in ``pool``."""
         pool = pool if pool is not None and len(pool) >= self.m else None
         thetas = np.zeros((count, self.n_groups, len(self.data) - 1))
+        each = len(self.data) * (self.m + self._local_starts * self.n_groups)
         done = rejected = 0
         while done < count:  # no more are drawn than may be needed, so none is left over
-            size = min(count - done, MAX_REDRAWS)
+            size = min(count - done, MAX_REDRAWS, 1 + _NUMBERS_AT_ONCE // each)
             samples, starts = self.stream.subsamples(
                 self.data, pool, self.m, size, self.n_groups, self._local_starts
             )
