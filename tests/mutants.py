@@ -176,7 +176,7 @@ def is_caught(tree, module, tests, right, wrong):
 def main(chosen):
     missed = 0
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("eesp", "tests", "data"):
+        for name in ("eesp", "tests", "notebooks", "data"):
             shutil.copytree(ROOT / name, Path(folder, name))
         shutil.copy(ROOT / "pyproject.toml", folder)
         for module, (tests, faults) in FAULTS.items():
