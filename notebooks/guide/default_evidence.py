@@ -527,7 +527,7 @@ r"""
 
 ## Exercises
 
-**Exercise 1.** A code for "missing" can take a group. Draw a data set of the design "Close lines, 15% coded", and fit three groups. Then remove the coded rows, fit again, and compare the accuracies.
+**1.** A code for "missing" can take a group. Draw a data set of the design "Close lines, 15% coded", and fit three groups. Then remove the coded rows, fit again, and compare the accuracies.
 """
 
 # %% tags=["solution"]
@@ -543,7 +543,7 @@ assert after > before + 0.1
 
 # %% [markdown]
 r"""
-**Exercise 2.** A design of the suite shows no outright failure in ten data sets. How high could its true rate of failure be?
+**2.** A design of the suite shows no outright failure in ten data sets. How high could its true rate of failure be?
 
 :::{admonition} Solution
 :class: dropdown

@@ -991,7 +991,7 @@ Plot the fit, and look at the flagged rows before you discard them. The next cha
 
 ## Exercises
 
-**Exercise 1.** Show that the plain mixture's likelihood has no maximum when $K = 2$. Then show that the prior on the scales removes that way of escape, for a line through fewer than $d + 2$ rows.
+**1.** Show that the plain mixture's likelihood has no maximum when $K = 2$. Then show that the prior on the scales removes that way of escape, for a line through fewer than $d + 2$ rows.
 
 :::{admonition} Solution
 :class: dropdown
@@ -1002,7 +1002,7 @@ The prior adds $\nu \log \sigma_1 + O(1)$, since the mean variance tends to $\si
 line, but with a continuous response no $d + 1$ do. Rounded responses can, which is why we also need $h$.
 :::
 
-**Exercise 2.** Add bands about the trend to our EM. You can keep `e_step` and `m_step`, if you pass the mixture of $c$ and $b$ as the background and correct $\varepsilon_0$. Fit the three parallel lines between
+**2.** Add bands about the trend to our EM. You can keep `e_step` and `m_step`, if you pass the mixture of $c$ and $b$ as the background and correct $\varepsilon_0$. Fit the three parallel lines between
 bands, `banded`, from the true partition, and check the result against `package_em`.
 """
 
@@ -1039,7 +1039,7 @@ assert np.allclose([delta, np.log(tau2) / 2], model.parts.bands[:2], atol=1e-5)
 
 # %% [markdown]
 r"""
-**Exercise 3.** Simulate sixty subjects with five rows each, on two parallel lines that are two scales apart. Derive the best possible accuracy from one
+**3.** Simulate sixty subjects with five rows each, on two parallel lines that are two scales apart. Derive the best possible accuracy from one
 row, and from a subject's five. Then fit the data with and without `groups=`, and compare.
 """
 

@@ -630,7 +630,7 @@ They are equal, and their sums over $t$ are the two sides of the equation.
 Now sum the equation over $\Pi$. The right side gives $p(\Pi')$, since a row of $P$ sums to one. So if the state has the law $p$ before the move, it has that law afterwards. The same then holds after each step of a sequence.
 :::
 
-The proposition does not say that the chain converges. With $\eta = 1$, for instance, every pair of seeds is an edge. If each block starts within one piece of $H$, the move alone never joins two pieces. The Gibbs scan sees to that.
+The proposition does not say that the chain converges. With $\eta = 1$, for instance, every pair of seeds is an edge. If each block starts within one piece of $H$, the move alone never joins two pieces. It is the Gibbs scan that makes the chain converge.
 One scan can reach the partition with a single block from any other: each point in turn joins the block of the last point. Every Gibbs step can be undone, and can stay put. So the chain is irreducible and aperiodic.
 
 We can test the equation itself. On five of the points, we add up every pair of seeds, every shuffle and every deal, and so get all of $P$.
