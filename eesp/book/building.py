@@ -62,8 +62,8 @@ class Build:
                 self._publish(staging)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
-        for name in sorted(chosen) if len(chosen) == 1 else ():
-            self.report(f"The chapter is at {self.out / 'html' / name}.html")
+        if len(chosen) == 1:
+            self.report(f"The chapter is at {self.out / 'html' / chosen.pop()}.html")
         self.report(f"The book is at {self.out / 'html' / 'index.html'}")
 
     def _check(self) -> None:

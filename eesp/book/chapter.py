@@ -28,7 +28,7 @@ from eesp.book.exhibits import EXHIBIT, PAGE, SECONDS, number_of
 from eesp.studies import scoring
 from eesp.studies.runner import Runner
 
-_MARKS = {scoring.CHANCE: "", scoring.UNINFORMATIVE: "\u00a0?", scoring.DIFFERENT: "\u00a0**†**"}
+_MARKS = {scoring.UNINFORMATIVE: "\u00a0?", scoring.DIFFERENT: "\u00a0**†**"}
 _LEGEND = """ A lone figure is both ours and the paper's. Elsewhere the published one follows in
 brackets: † marks a difference beyond chance, and ? a cell too noisy to tell."""
 

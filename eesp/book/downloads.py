@@ -9,7 +9,7 @@ from typing import Any
 from nbformat.v4 import new_markdown_cell
 from pybtex.database import parse_file
 
-from eesp.book.exhibits import EXHIBIT, PAGE, SECONDS
+from eesp.book.exhibits import EXHIBIT, PAGE, SECONDS, outputs_of
 
 _GLUED = "application/papermill.record/text/plain"
 
@@ -27,10 +27,9 @@ def authors(bibliography: Path) -> dict[str, tuple[str, str]]:
 
 
 def _glued(notebook: Any) -> dict[str, str]:
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
     return {
         output.metadata["scrapbook"]["name"]: output.data[_GLUED]
-        for output in outputs
+        for output in outputs_of(notebook)
         if _GLUED in output.get("data", ())
     }
 

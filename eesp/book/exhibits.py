@@ -46,19 +46,23 @@ class Exhibit(NamedTuple):
         return self.name.replace("_", "-")
 
 
-def in_cell(cell: Any) -> Iterator[Exhibit]:
-    for output in cell.get("outputs", ()):
-        if fields := dict(output.get("data", {}).get(EXHIBIT, {})):
-            image = output["data"].get("image/png")
-            content = base64.b64decode(image) if image else fields.pop("csv").encode()
-            yield Exhibit(content=content, **fields)
+def outputs_of(notebook: Any) -> Iterator[Any]:
+    return (output for cell in notebook.cells for output in cell.get("outputs", ()))
+
+
+def in_output(output: Any) -> Exhibit | None:
+    if not (fields := dict(output.get("data", {}).get(EXHIBIT, {}))):
+        return None
+    image = output["data"].get("image/png")
+    content = base64.b64decode(image) if image else fields.pop("csv").encode()
+    return Exhibit(content=content, **fields)
 
 
 def in_notebook(notebook: Any) -> list[Exhibit]:
-    return [exhibit for cell in notebook.cells for exhibit in in_cell(cell)]
+    return [exhibit for output in outputs_of(notebook) if (exhibit := in_output(output))]
 
 
 def study_seconds(notebook: Any) -> float:
     """The processor time that a notebook's studies took when they were computed."""
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+    outputs = outputs_of(notebook)
     return sum(output.get("data", {}).get(SECONDS, {"seconds": 0})["seconds"] for output in outputs)

@@ -24,6 +24,10 @@ def commit() -> str | None:
     return (git("rev-parse", "HEAD") or "").strip() or None
 
 
+def _revision() -> str:
+    return commit() or f"v{__version__}"
+
+
 def repository() -> str | None:
     """The address in the citation file or, in GitHub's workflow, that of the repository."""
     cited = yaml.safe_load((SOURCES / "CITATION.cff").read_text("utf-8")).get("repository-code")
@@ -34,7 +38,7 @@ def repository() -> str | None:
 def links(chapter: str) -> list[str]:
     if not (address := repository()):
         return []
-    revision, file = commit() or f"v{__version__}", f"notebooks/{chapter}.py"
+    revision, file = _revision(), f"notebooks/{chapter}.py"
     binder = address.replace("https://github.com/", "https://mybinder.org/v2/gh/")
     launch = [f"[launch on Binder]({binder}/{revision}?urlpath=lab/tree/{file})"]
     return [f"[source]({address}/blob/{revision}/{file})", *launch * (binder != address)]
@@ -43,7 +47,7 @@ def links(chapter: str) -> list[str]:
 def how_to_install() -> str:
     version = f"eesp {__version__}" + (f" at commit {commit()}" if commit() else "")
     address = repository()
-    target = f"eesp[book] @ git+{address}@{commit() or f'v{__version__}'}" if address else ".[book]"
+    target = f"eesp[book] @ git+{address}@{_revision()}" if address else ".[book]"
     where = "" if address else " in its source folder"
     return f'This notebook needs {version}: run `pip install "{target}"`{where}.'
 

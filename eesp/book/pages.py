@@ -94,9 +94,11 @@ def as_page(name: str, notebook: Any) -> Any:
         outputs, cell.outputs = cell.outputs, []
         for output in outputs:
             data = output.get("data", {})
-            texts = [*map(_directive, exhibits.in_cell({"outputs": [output]}))]
-            cells += map(new_markdown_cell, [data[PAGE]["myst"]] if PAGE in data else texts)
-            if not {EXHIBIT, PAGE, SECONDS} & {*data}:
+            if PAGE in data:
+                cells.append(new_markdown_cell(data[PAGE]["myst"]))
+            elif exhibit := exhibits.in_output(output):
+                cells.append(new_markdown_cell(_directive(exhibit)))
+            elif not {EXHIBIT, SECONDS} & {*data}:
                 cell.outputs.append(output)
     page.cells = cells
     return page

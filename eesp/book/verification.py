@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from eesp._core.resources import DATA
-from eesp._core.seeds import PAPER_SEED
 from eesp.book import exhibits
+from eesp.studies.runner import Runner
 
 REFERENCE = DATA / "reference"
 _TOLERANCE = 1e-6  # relative; tables are written to eight digits
@@ -67,7 +67,7 @@ def differences(
 
 def has_default_parameters(notebook: Any) -> bool:
     run = notebook.metadata["eesp"]
-    return (run["profile"], run["seed"], run["n_datasets"]) == ("paper", PAPER_SEED, None)
+    return Runner(run["profile"], run["seed"], run["n_datasets"]).same_data
 
 
 def require_default_parameters(notebooks: Mapping[str, Any]) -> None:

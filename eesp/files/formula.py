@@ -93,7 +93,9 @@ def design(formula: str, columns: Columns, most_covariates: int, weights: int | 
     table, values = columns.table, {}
     text = _with_stand_ins(formula, table)
     text, bar, subject = (part.strip() for part in re.split(r"(\|(?![^(]*\))|$)", text, maxsplit=1))
-    if bar and not _STAND_IN.fullmatch(subject):
+    named = _STAND_IN.fullmatch(subject)
+    subjects = int(named[1]) if named else None
+    if bar and subjects is None:
         raise ValueError('After the bar comes the one column that names subjects: "y ~ x | id".')
     left, right = text.split("~")
     try:
@@ -109,7 +111,7 @@ def design(formula: str, columns: Columns, most_covariates: int, weights: int | 
         j: False if f"_v{j}_" in left else bool(re.search(rf"C\(\s*_v{j}_", right)) or None
         for j in sorted(map(int, _STAND_IN.findall(text)))
     }
-    others = ({int(subject[2:-1]): True} if bar else {}) | (
+    others = ({} if subjects is None else {subjects: True}) | (
         {} if weights is None else {weights: False}
     )
     loaded = columns.load(others | kinds)
@@ -142,7 +144,7 @@ def design(formula: str, columns: Columns, most_covariates: int, weights: int | 
     only, *more = set(_STAND_IN.findall(right))
     variable = frame[f"_v{only}_"][kept].rename(table.names[int(only)])
     alone = not more and variable.dtype == float
-    codes = pd.Categorical(loaded[int(subject[2:-1])]).codes[columns.used] if bar else None
+    codes = None if subjects is None else pd.Categorical(loaded[subjects]).codes[columns.used]
     masses = None if weights is None else loaded[weights][columns.used]
     return Problem(
         covariates, both.iloc[kept, 0], masses, intercept, codes, variable if alone else None

@@ -145,13 +145,9 @@ def score(printed: str, ours: Estimate, same_data: bool) -> dict[str, Any]:
     }
 
 
-def of_cell(
-    summary: Callable[..., Estimate], runs: pd.DataFrame, measure: str, **options: Any
-) -> Estimate:
+def of_cell(summary: Callable[..., Estimate], runs: pd.DataFrame, measure: str) -> Estimate:
     """From a study's records, whose second stream is in the columns that end in ``_again``."""
-    return summary(
-        runs[measure], again=runs[f"{measure}_again"], basis=runs["basis"].iloc[0], **options
-    )
+    return summary(runs[measure], again=runs[f"{measure}_again"], basis=runs["basis"].iloc[0])
 
 
 class Reproduction(NamedTuple):

@@ -199,7 +199,9 @@ reweighting only where the table says so.
 """
 
 # %% tags=["remove-input"]
-book.source(real_data._robust_fits, real_data.planted_pattern)
+book.source(
+    real_data._robust_fits, real_data._clean_fits, real_data.planted_pattern
+)
 
 # %%
 patterns = real_data.planted_patterns(book.runner)

@@ -141,6 +141,11 @@ def _robust_fits(data: Floats, stream: Stream) -> dict[str, Fit]:
     }
 
 
+@cache
+def _clean_fits(run: int, seed: int) -> dict[str, Fit]:
+    return _robust_fits(_solved("Tone", seed)[0], AuthorStream("E6clean", run, seed=seed))
+
+
 @study(batch=5)
 def planted_pattern(replication: int, seed: int) -> Iterator[Record]:
     """The paper fits the original data once, as the first replication does.
@@ -153,9 +158,7 @@ def planted_pattern(replication: int, seed: int) -> Iterator[Record]:
     spoilt = clean.copy()
     signs = stream.rng.choice([-1.0, 1.0], N_PLANTED)
     spoilt[-1, planted] += signs * stream.rng.uniform(1, 2, N_PLANTED)
-    before, own = (
-        _robust_fits(clean, AuthorStream("E6clean", run, seed=seed)) for run in (0, replication)
-    )
+    before, own = _clean_fits(0, seed), _clean_fits(replication, seed)
     flags = [
         np.asarray(_adaptive(data, AuthorStream(name, replication, seed=seed)).flagged)
         for data, name in ((clean, "E6clean"), (spoilt, "E6flags"))
