@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: book test test-pages mutants reference lint benchmark lock clean
+.PHONY: book test test-pages mutants processors reference lint benchmark lock clean
 
 book: $(READY)
 	$(BIN)/eesp book $(ARGS)
@@ -16,6 +16,9 @@ test-pages: $(READY)
 
 mutants: $(READY)
 	$(BIN)/python tests/mutants.py $(ARGS)
+
+processors: $(READY)
+	$(BIN)/python tests/processors.py $(ARGS)
 
 reference: $(READY)
 	$(BIN)/eesp verify --update

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from eesp.mixture.sampling import sample_partitions
     from eesp.regression.estimator import ClusterwiseRegression
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = ["ClusterwiseRegression", "ExactKMeans", "sample_partitions"]
 
 _HOMES = {

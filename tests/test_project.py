@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 import eesp
 from eesp._core.fingerprint import _read
 from eesp._core.resources import SOURCES
+from eesp.book.execution import source_digest
 from eesp.commands.main import main
 
 
@@ -20,7 +21,14 @@ def read(name):
 
 def test_one_version_everywhere():
     assert yaml.safe_load(read("CITATION.cff"))["version"] == eesp.__version__
-    assert f"## {eesp.__version__}" in read("CHANGELOG.md")
+    newest = re.search(r"^## (.*)", read("CHANGELOG.md"), re.M)[1]
+    assert newest == re.sub(r"\.dev\d+", " (in development)", eesp.__version__)
+
+
+def test_line_ends_do_not_change_a_digest(tmp_path):
+    (tmp_path / "unix.py").write_bytes(b"a = 1\nb = 2\n")
+    (tmp_path / "windows.py").write_bytes(b"a = 1\r\nb = 2\r\n")
+    assert source_digest(tmp_path / "unix.py") == source_digest(tmp_path / "windows.py")
 
 
 def test_the_lock_meets_every_requirement_and_the_environment_uses_it():

@@ -20,8 +20,6 @@ jobs:
           - { os: ubuntu-latest, python: "3.14", versions: -c requirements.lock }
           - { os: macos-latest, python: "3.13", versions: -c requirements.lock }
           - { os: windows-latest, python: "3.13", versions: -c requirements.lock }
-    env:
-      PYTHONUTF8: "1"
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6

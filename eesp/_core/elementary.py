@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from eesp._core.jit import fused
+from eesp._core.jit import inlined
 
 _LOG_2 = math.log(2.0)
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # the bits of √½
@@ -12,7 +12,7 @@ _EXP_SERIES = tuple(1 / math.factorial(j) for j in range(11, -1, -1))
 _LOG_SERIES = tuple(2 / j for j in range(17, 0, -2))
 
 
-@fused
+@inlined
 def exp(x: float) -> float:
     """Zero below -300, so that products of two stay clear of the slow, denormal numbers."""
     bounded = max(x, -300.0)
@@ -24,7 +24,7 @@ def exp(x: float) -> float:
     return series * scale if x > -300.0 else 0.0
 
 
-@fused
+@inlined
 def log(x: float) -> float:
     """For a positive, finite number."""
     bits = np.float64(x).view(np.int64)

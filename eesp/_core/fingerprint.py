@@ -10,6 +10,11 @@ _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^ *(?:from|import) (eesp[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
+def source_of(file: Path) -> bytes:
+    """A text file's content, the same whether its lines end as on Unix or as on Windows."""
+    return file.read_text("utf-8").encode()
+
+
 def _source_file(module: str) -> Path | None:
     stem = _ROOT.joinpath(*module.split("."))
     files = (stem.with_suffix(".py"), stem / "__init__.py")
@@ -22,7 +27,7 @@ def _read(module: str) -> tuple[bytes, frozenset[str]]:
     file = _source_file(module)
     if file is None:
         return b"", frozenset()
-    source = file.read_bytes()
+    source = source_of(file)
     names: set[str] = set()
     for home, members in _IMPORT.findall(source.decode()):
         names |= {home, *(f"{home}.{member}" for member in re.findall(r"\w+", members))}
@@ -47,4 +52,4 @@ def code_digest(module: str) -> str:
 def package_digest() -> str:
     """Hash every module of this package."""
     files = (file for file in (_ROOT / "eesp").rglob("*.py") if "_sources" not in file.parts)
-    return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted(files))).hexdigest()
+    return hashlib.sha256(b"\0".join(map(source_of, sorted(files, key=Path.as_posix)))).hexdigest()

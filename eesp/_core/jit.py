@@ -1,4 +1,7 @@
-"""The kinds of compiled kernel."""
+"""The kinds of compiled kernel.
+
+None may reorder or fuse its arithmetic, so each gives the same bits on every processor.
+"""
 
 import os
 import sys
@@ -39,16 +42,6 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """An `inner` kernel that is copied into its callers, where constant sizes unroll it."""
     return _compile(function, forceinline=True)
-
-
-def fused(function: Function) -> Function:
-    """An `inlined` kernel whose products and sums may be rounded once, together."""
-    return _compile(function, forceinline=True, fastmath={"contract"})
-
-
-def vectorised(function: Function) -> Function:
-    """An `inner` kernel whose sums may be reordered. Unlike full fastmath, infinities survive."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 class _CompileNotice(event.Listener):

@@ -11,8 +11,9 @@ import math
 
 import numpy as np
 
-from eesp._core.jit import Floats, inlined, inner, variable, vectorised
+from eesp._core.jit import Floats, inlined, inner, variable
 from eesp._core.search import ROUNDOFF
+from eesp._core.sums import dot
 
 # Rows are taken in blocks that stay in the processor's cache.
 BLOCK = 512
@@ -93,7 +94,7 @@ def clear(factor: Floats) -> None:
             factor[j, later] = 0.0
 
 
-@vectorised
+@inner
 def add_rows(factor: Floats, data: Floats, roots: Floats, block: Floats, row: Floats) -> float:
     """Add every unit, weighted by the square of ``roots``; return the total weight.
 
@@ -104,28 +105,23 @@ def add_rows(factor: Floats, data: Floats, roots: Floats, block: Floats, row: Fl
     for start in range(0, n, BLOCK):
         size = min(BLOCK, n - start)
         scale = roots[start : start + size]
-        for i in range(size):
-            total += scale[i] * scale[i]
+        total += dot(scale, scale)
         for j in range(d + 1):
             column = data[j, start : start + size]
             for i in range(size):
                 block[j, i] = scale[i] * column[i]
         for j in range(d + 1):
-            pivot = 0.0
-            for i in range(size):
-                pivot += block[j, i] * block[j, i]
+            left = block[j, :size]
+            pivot = dot(left, left)
             if j < d and pivot <= NEGLIGIBLE * size:
                 continue
             for earlier in range(j):
                 row[earlier] = 0.0
             row[j] = 1.0
             for later in range(j + 1, d + 1):
-                product = 0.0
-                for i in range(size):
-                    product += block[j, i] * block[later, i]
-                multiplier = product / pivot
+                right = block[later, :size]
+                multiplier = dot(left, right) / pivot
                 row[later] = multiplier
-                left, right = block[j], block[later]
                 for i in range(size):
                     right[i] -= multiplier * left[i]
             add_row(factor, factor, row, pivot, d, d + 1, NEGLIGIBLE)

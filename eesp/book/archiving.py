@@ -4,7 +4,6 @@ import hashlib
 import json
 import platform
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from importlib.metadata import distributions
 from pathlib import Path
@@ -15,12 +14,13 @@ from eesp._core.resources import SOURCES, replacing
 from eesp.book import contents, origin, verification
 from eesp.book.building import PRODUCTS
 from eesp.book.execution import source_digest
+from eesp.book.manifest import FORMAT_VERSION, MANIFEST
 
-FORMAT_VERSION, MANIFEST = 1, "manifest.json"
 _PACKAGE = Path(__file__).parent.parent
 # Named one by one, so that nothing else that lies in a checkout is published with it.
 _SOURCE_ENTRIES = (
     *(".ci", ".github", "benchmarks", "book", "data", "notebooks", "tests"),
+    *(".gitattributes", "postBuild"),
     *("_config.yml", "_toc.yml", "environment.yml", "pyproject.toml", "requirements.lock"),
     *("CHANGELOG.md", "CITATION.cff", "LICENSE", "Makefile", "README.md"),
 )
@@ -85,37 +85,3 @@ def write(out: Path, notebooks: Mapping[str, Any], target: Path, sources: Path =
             archive.write(file, name)
             sums[name] = hashlib.sha256(file.read_bytes()).hexdigest()
         archive.writestr(MANIFEST, json.dumps(manifest | {"sha256": sums}, indent=1))
-
-
-def _is_intact(archive: zipfile.ZipFile, name: str, digest: str | None) -> bool:
-    try:
-        with archive.open(name) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == digest  # type: ignore[call-overload]
-    except (KeyError, EOFError, zipfile.BadZipFile, zlib.error):
-        return False
-
-
-def check(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """An archive's manifest and tables, if every file is there, unchanged, with none added."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            manifest = json.loads(archive.read(MANIFEST))
-            if manifest["format_version"] > FORMAT_VERSION:
-                raise ValueError(f"{path} has a newer format than this eesp reads. Upgrade eesp.")
-            sums, names = manifest["sha256"], [n for n in archive.namelist() if not n.endswith("/")]
-            damaged = [
-                n
-                for n in sorted({*sums, *names} - {MANIFEST})
-                if not _is_intact(archive, n, sums.get(n))
-            ]
-            if damaged or len(names) > len({*names}):
-                listed = ", ".join(damaged[:5]) or "a name that is there twice"
-                raise ValueError(
-                    f"{path} does not match its manifest. Changed, added or missing: {listed}."
-                )
-            tables = (
-                name for name in sums if name.startswith("tables/") or name == "scorecard.csv"
-            )
-            return manifest, {Path(name).name: archive.read(name) for name in tables}
-    except (KeyError, TypeError, json.JSONDecodeError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"{path} is not an eesp archive, or is damaged: {error}.") from None

@@ -15,7 +15,7 @@ import jupytext
 import nbformat
 import papermill
 
-from eesp._core.fingerprint import package_digest
+from eesp._core.fingerprint import package_digest, source_of
 from eesp.book.kernels import Kernel
 
 _KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -27,7 +27,7 @@ class ChapterError(RuntimeError):
 
 def source_digest(source: Path) -> str:
     """Changes whenever the chapter or the package does."""
-    return hashlib.sha256(source.read_bytes() + package_digest().encode()).hexdigest()
+    return hashlib.sha256(source_of(source) + package_digest().encode()).hexdigest()
 
 
 def read_source(source: Path) -> Any:

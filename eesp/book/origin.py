@@ -40,7 +40,7 @@ def links(chapter: str) -> list[str]:
         return []
     revision, file = _revision(), f"notebooks/{chapter}.py"
     binder = address.replace("https://github.com/", "https://mybinder.org/v2/gh/")
-    launch = [f"[launch on Binder]({binder}/{revision}?urlpath=lab/tree/{file})"]
+    launch = [f"[launch on Binder]({binder}/{revision}?labpath={file})"]
     return [f"[source]({address}/blob/{revision}/{file})", *launch * (binder != address)]
 
 

@@ -71,17 +71,19 @@ def _built(out: Path) -> dict[str, Any]:
 @click.option("--update", is_flag=True, help="Make the build's tables the reference.")
 def verify(archive: Path | None, out: Path, compare: bool, update: bool) -> None:
     """Check a build against the reference tables, or an ARCHIVE against its checksums."""
-    _require_book_tools()
-    from eesp.book import archiving, verification
-
     if archive:
-        manifest, expected = archiving.check(archive)
+        from eesp.book.manifest import check
+
+        manifest, expected = check(archive)
         click.echo(f"All {len(manifest['sha256']):,} files of {archive} match their checksums.")
         out_given = (
             click.get_current_context().get_parameter_source("out") != ParameterSource.DEFAULT
         )
         if not (compare or out_given):
             return
+    _require_book_tools()
+    from eesp.book import verification
+
     tables = verification.tables_of(notebooks := _built(out))
     if not archive:
         verification.require_default_parameters(notebooks)

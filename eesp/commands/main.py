@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from typing import Any
 
@@ -33,6 +34,9 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="eesp")
 def main() -> None:
     """Robust clusterwise regression, exact k-means, and the book about them."""
+    # A console or a pipe may have an encoding, such as cp1252, that lacks a letter of a name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Imports make many objects and little garbage; sweeping them is a fifth of a short run.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)

@@ -16,6 +16,8 @@ import pandas as pd
 from eesp._core.jit import Floats, Ints
 from eesp.files.cells import NO_LEVEL, as_text, folded, is_plain
 
+# From version 3.1 pandas reads every number exactly, and warns of the option that asks for that.
+_EXACT_NUMBERS = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 ROWS_SNIFFED = 200
 
 
@@ -85,7 +87,7 @@ class Table:
                 if {*map(type, column)} <= {int, float}:
                     self._numbers[j] = np.array(column, float)
         elif wanted := [j for j in wanted if all(map(is_plain, self.top[j]))]:
-            frame = self._parse(wanted, na_values=[*NO_LEVEL])
+            frame = self._parse(wanted, na_values=[*NO_LEVEL], **_EXACT_NUMBERS)
             for j in wanted:
                 if (
                     frame[j].dtype.kind in "iuf"

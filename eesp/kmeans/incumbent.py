@@ -9,8 +9,7 @@ import math
 
 import numpy as np
 from numpy.random import Generator
-from sklearn import config_context
-from sklearn.cluster import kmeans_plusplus
+from scipy.spatial.distance import cdist
 
 from eesp._core.geometry import centroids, nearest_centres, sse
 from eesp._core.jit import Floats, Ints, inner
@@ -18,7 +17,9 @@ from eesp._core.search import SEARCH_TOLERANCE, Deadline
 
 _MOST_PASSES, _WORK_PER_CALL = 100, 50_000_000
 _ROWS_FOR_STARTS, _ROWS_A_CLUSTER = 4000, 20
-_LEAST_GAIN = 1e-12  # of a move, so that rounding cannot make the search go round
+# Costs within this share of each other tie, and the earlier one wins. So no choice rests on
+# rounding, which differs between processors and could make the search go round.
+TIE = 1e-12
 
 
 @inner
@@ -35,8 +36,9 @@ def _transfer(points: Floats, weights: Floats, labels: Ints, masses: Floats, mea
             for axis in range(points.shape[1]):
                 square += (points[i, axis] - means[k, axis]) ** 2
             square *= masses[k] / (masses[k] + (-weight if k == home else weight))
-            square *= 1 - _LEAST_GAIN if k == home else 1
-            if square < lowest:
+            if k == home:  # the point stays if that ties with a move
+                square *= 1 - 2 * TIE
+            if square < lowest * (1 - TIE):
                 choice, lowest = k, square
         if choice != home:
             labels[i], moves = choice, moves + 1
@@ -66,6 +68,23 @@ def improve(
     return sse(points, labels, weights), labels
 
 
+def _kmeans_plus_plus(points: Floats, weights: Floats, n_clusters: int, rng: Generator) -> Ints:
+    """Labels from greedy k-means++. scikit-learn's would leave ties to rounding."""
+    labels = np.zeros(len(points), np.int64)
+    first = rng.choice(len(points), p=weights / weights.sum())
+    squares = cdist(points[[first]], points, "sqeuclidean")[0]
+    n_trials = 2 + int(math.log(n_clusters))
+    for k in range(1, n_clusters):
+        ladder = np.cumsum(weights * squares)
+        trials = ladder.searchsorted(rng.random(n_trials) * ladder[-1])
+        trial_squares = np.minimum(cdist(points[trials], points, "sqeuclidean"), squares)
+        costs = trial_squares @ weights
+        best = np.argmax(costs <= costs.min() * (1 + TIE))
+        labels[trial_squares[best] < squares * (1 - TIE)] = k
+        squares = trial_squares[best]
+    return labels
+
+
 def best_of_starts(
     points: Floats, weights: Floats, n_clusters: int, count: int, rng: Generator, deadline: Deadline
 ) -> Ints:
@@ -76,13 +95,18 @@ def best_of_starts(
         rows[:n_clusters] = np.argpartition(
             -weights * np.einsum("ij,ij->i", points, points), n_clusters
         )[:n_clusters]
-    some, masses, fits = points[rows], weights[rows], list[tuple[float, Ints]]()
-    state = np.random.RandomState(rng.integers(2**31))
-    while len(fits) < count and not (fits and deadline.passed):
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            centres = kmeans_plusplus(some, n_clusters, sample_weight=masses, random_state=state)[0]
-        fits.append(improve(some, masses, n_clusters, nearest_centres(some, centres)))
-    return nearest_centres(points, centroids(some, min(fits, key=lambda fit: fit[0])[1], masses))
+    some = points[rows]
+    masses = weights[rows]
+    lowest = math.inf
+    for _ in range(count):
+        start = _kmeans_plus_plus(some, masses, n_clusters, rng)
+        value, labels = improve(some, masses, n_clusters, start)
+        if value < lowest * (1 - TIE):
+            lowest = value
+            best = labels
+        if deadline.passed:
+            break
+    return nearest_centres(points, centroids(some, best, masses))
 
 
 class Incumbent:
@@ -106,9 +130,12 @@ class Incumbent:
 
     def offer(self, labels: Ints) -> float:
         """Returns the cost to beat. Rounding can spoil a local search, so it is checked."""
-        runs = [improve(self.points, self.weights, self.n_clusters, labels, self.deadline)]
-        runs.append((sse(self.points, labels, self.weights), labels))
-        self.value, self.labels = min((self.value, self.labels), *runs, key=lambda run: run[0])
+        improved = improve(self.points, self.weights, self.n_clusters, labels, self.deadline)[1]
+        for candidate in (improved, labels):
+            value = sse(self.points, candidate, self.weights)
+            if value < self.value * (1 - TIE):
+                self.value = value
+                self.labels = candidate
         return self.cutoff
 
     def raise_bound(self, bound: float) -> None:

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from eesp._core.jit import Flags, Floats, Ints, inner, vectorised
+from eesp._core.jit import Flags, Floats, Ints, inner
+from eesp._core.sums import dot, total
 
 _WORK_PER_CALL = 20_000_000
 _HALVINGS = 64  # of each side; a box can then shrink no further
@@ -28,7 +29,7 @@ class _Stack(NamedTuple):
     terms: Floats  # scratch
 
 
-@vectorised
+@inner
 def _bracket(
     table: Floats, centre: Floats, radii: Floats, count: int, terms: Floats
 ) -> tuple[float, float]:
@@ -50,17 +51,24 @@ def _bracket(
             highest[i] -= near * near
             middle[i] -= offset * offset
             lowest[i] -= (offset + radius) * (offset + radius)
-    profit = bound = mass = 0.0
+    slopes = terms[3, :count]
+    factors = lowest[:count]
     for i in range(count):
-        top, bottom = max(highest[i], 0.0), min(lowest[i], -1e-300)
-        lowest[i] = slope = weights[i] * top / (top - bottom)
-        profit += weights[i] * max(middle[i], 0.0)
-        bound += slope * (middle[i] - bottom)
-        mass += slope
+        top = max(highest[i], 0.0)
+        bottom = min(lowest[i], -1e-300)
+        slopes[i] = weights[i] * top / (top - bottom)
+        factors[i] = middle[i] - bottom
+    bound = dot(slopes, factors)
+    mass = total(slopes)
+    for i in range(count):
+        factors[i] = max(middle[i], 0.0)
+    profit = dot(factors, weights)
     for axis in range(len(centre)):
-        column, origin, pull = table[_FIRST_AXIS + axis], centre[axis], 0.0
+        column = table[_FIRST_AXIS + axis]
+        origin = centre[axis]
         for i in range(count):
-            pull += lowest[i] * (column[i] - origin)
+            factors[i] = column[i] - origin
+        pull = dot(slopes, factors)
         step = min(abs(pull) / (mass + 1e-300), radii[axis])
         bound += step * (2 * abs(pull) - mass * step)
     return profit, bound
@@ -119,7 +127,7 @@ def enumerate_columns(
     In a box whose bound is only a little above that, few points can be on the wrong side of their
     radius, and every choice for those is tried.
     """
-    table, terms = _table(points, weights, duals), np.empty((3, len(points)))
+    table, terms = _table(points, weights, duals), np.empty((4, len(points)))
     found: dict[bytes, float] = {}
     radii = np.ptp(points, axis=0) / 2
     boxes, tried = [(points.min(axis=0) + radii, radii, 0)], set()
@@ -162,7 +170,7 @@ def best_column(
     (n, d), table = points.shape, _table(points, weights, duals)
     rows, radii = _HALVINGS * d, np.ptp(points, axis=0) / 2
     centres = np.tile(points.min(axis=0) + radii, (rows, 1))
-    stack = _Stack(centres, np.tile(radii, (rows, 1)), np.full(rows, n), np.empty((3, n)))
+    stack = _Stack(centres, np.tile(radii, (rows, 1)), np.full(rows, n), np.empty((4, n)))
     top, best, winner = 0, known, centres[0].copy()
     while True:
         top, is_better = _advance(table, stack, top, best + slack)

@@ -22,7 +22,7 @@ from scipy.linalg import eigh, qr
 from scipy.linalg.blas import dsymm, dsyrk
 
 from eesp._core.geometry import sse
-from eesp._core.jit import Floats, Ints, inner, vectorised
+from eesp._core.jit import Floats, Ints, inner
 from eesp._core.search import ROUNDOFF, Deadline
 from eesp.kmeans.incumbent import Incumbent
 
@@ -33,7 +33,7 @@ _LARGEST_PART, _MOST_APEXES = 1000, 300
 _SECONDS_A_PAIR = 3e-6  # roughly, for a useful number of steps: it sets the size of the parts
 
 
-@vectorised
+@inner
 def _project_on_cuts(V: Floats, floors: Floats, inverse: Floats, cuts: Ints, duals: Floats) -> None:
     """One sweep of Hildreth's method. A pair cut has k = j, and ``floors`` are for Z ≥ 0."""
     for c in range(len(cuts)):
@@ -66,7 +66,7 @@ def _add_multipliers(P: Floats, inverse: Floats, cuts: Ints, duals: Floats) -> N
             P[min(j, k), max(j, k)] += duals[c] * inverse[j] * inverse[k] / 2
 
 
-@vectorised
+@inner
 def _add_rest(target: Floats, V: Floats, gram: Floats, weight: float) -> None:
     for i in range(len(V)):
         row, own, data = target[i, i:], V[i, i:], gram[i, i:]
@@ -74,7 +74,7 @@ def _add_rest(target: Floats, V: Floats, gram: Floats, weight: float) -> None:
             row[j] += own[j] + weight * data[j]
 
 
-@vectorised
+@inner
 def _separate(Y: Floats, apexes: Ints, thirds: Ints, violations: Floats) -> None:
     """For each apex i and each j, the k whose cut is most violated."""
     for place in range(len(apexes)):

@@ -82,7 +82,8 @@ def _certify(incumbent: Incumbent, rng: Generator, deadline: Deadline, floor: fl
 
 def _distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats, Ints]:
     """Equal points merged, found as neighbours along one oblique direction; and where each went."""
-    order = (points @ np.sqrt(np.arange(2.0, points.shape[1] + 2))).argsort()
+    direction = np.random.default_rng(0).uniform(1, 2, points.shape[1])
+    order = np.einsum("ij,j->i", points, direction).argsort(kind="stable")
     points, inverse = points[order], np.empty(len(points), np.int64)
     is_new = np.append(True, (points[1:] != points[:-1]).any(axis=1))
     inverse[order] = is_new.cumsum() - 1

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eesp._core.jit import Flags, Floats, kernel
+from eesp._core.sums import total
 from eesp.regression.alternation import converge
 from eesp.regression.ensemble import N_PILOTS, plurality, tally
 from eesp.regression.groups import Fit, assign, make_scratch
@@ -46,10 +47,9 @@ def _bounded_losses(data: Floats, thetas: Floats, variance: float) -> Floats:
     squares, cap = scratch.squares, _LOSS_CUTOFF**2 * variance
     for b in range(len(thetas)):
         assign(data, thetas[b], scratch)
-        total = 0.0
         for i in range(len(squares)):
-            total += min(squares[i], cap)
-        values[b] = total / (len(squares) * variance)
+            squares[i] = min(squares[i], cap)
+        values[b] = total(squares) / (len(squares) * variance)
     return values
 
 

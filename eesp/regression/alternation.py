@@ -8,7 +8,8 @@ Knowledge Discovery 12.
 
 import numpy as np
 
-from eesp._core.jit import Floats, inner, kernel, vectorised
+from eesp._core.jit import Floats, inner, kernel
+from eesp._core.sums import total
 from eesp.regression.groups import Fit, Scratch, assign, make_scratch, nearest, refit
 from eesp.regression.stream import Stream
 
@@ -17,7 +18,7 @@ MAX_STEPS = 500
 _WORK_PER_CALL = 500_000
 
 
-@vectorised
+@inner
 def kth_smallest(values: Floats, k: int) -> float:
     """The k-th smallest, counting from 1, of non-negative numbers.
 
@@ -45,26 +46,32 @@ def kth_smallest(values: Floats, k: int) -> float:
     return np.int64(found).view(np.float64)
 
 
-@vectorised
+@inner
 def assign_and_trim(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> float:
     """Assign, label all but the ``n_kept`` nearest units -1, and return the trimmed criterion."""
-    total = assign(data, theta, scratch)
-    labels, squares = scratch.labels, scratch.squares
+    untrimmed = assign(data, theta, scratch)
+    labels = scratch.labels
+    squares = scratch.squares
     if n_kept == len(labels):
-        return total
+        return untrimmed
     edge = kth_smallest(squares, n_kept)
-    total, count = 0.0, 0
+    kept_squares = scratch.roots
+    count = 0
     for i in range(len(labels)):
-        square, label = squares[i], labels[i]
-        total += square if square <= edge else 0.0
-        count += square <= edge
+        square = squares[i]
+        label = labels[i]
+        kept_squares[i] = square if square <= edge else 0.0
         labels[i] = label if square <= edge else -1
+        count += square <= edge
+    # Of the units that tie at the edge, the last are trimmed.
     i = len(labels)
     while count > n_kept:
         i -= 1
         if squares[i] == edge:
-            labels[i], total, count = -1, total - edge, count - 1
-    return total
+            labels[i] = -1
+            kept_squares[i] = 0.0
+            count -= 1
+    return total(kept_squares)
 
 
 @inner

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Flags, Floats, Ints, inner, kernel, variable, vectorised
+from eesp._core.jit import Flags, Floats, Ints, inner, kernel, variable
 from eesp._core.least_squares import BLOCK, add_rows, clear, solve
+from eesp._core.sums import total
 
 
 class Fit(NamedTuple):
@@ -41,7 +42,7 @@ def make_scratch(data: Floats) -> Scratch:
     )
 
 
-@vectorised
+@inner
 def block_residuals(data: Floats, coefficients: Floats, start: int, residuals: Floats) -> None:
     """Fill ``residuals`` for the units from ``start`` on."""
     d, size = len(coefficients), len(residuals)
@@ -55,11 +56,10 @@ def block_residuals(data: Floats, coefficients: Floats, start: int, residuals: F
             residuals[i] -= coefficient * column[i]
 
 
-@vectorised
+@inner
 def assign(data: Floats, theta: Floats, scratch: Scratch) -> float:
     """Store each unit's nearest surface and squared residual; return the sum of those."""
     n = data.shape[1]
-    total = 0.0
     for start in range(0, n, BLOCK):
         size = min(BLOCK, n - start)
         labels, squares = scratch.labels[start:], scratch.squares[start:]
@@ -72,9 +72,7 @@ def assign(data: Floats, theta: Floats, scratch: Scratch) -> float:
                 square, best, label = residuals[i] * residuals[i], squares[i], labels[i]
                 labels[i] = k if square < best else label
                 squares[i] = square if square < best else best
-        for i in range(size):
-            total += squares[i]
-    return total
+    return total(scratch.squares)
 
 
 @inner
@@ -85,18 +83,18 @@ def refit(data: Floats, theta: Floats, scratch: Scratch, fewest: int) -> float:
     with it the squares that `assign` stored.
     """
     labels, roots, d = scratch.labels, scratch.roots, theta.shape[1]
-    total = 0.0
+    rss = 0.0
     for k in range(len(theta)):
         for i in range(len(labels)):
             roots[i] = 1.0 if labels[i] == k else 0.0
         clear(scratch.factor)
         if add_rows(scratch.factor, data, roots, scratch.block, scratch.row) >= fewest:
             solve(scratch.factor, theta[k])
-            total += float(scratch.factor[d, d])
+            rss += float(scratch.factor[d, d])
         else:
             for i in range(len(labels)):
-                total += scratch.squares[i] if labels[i] == k else 0.0
-    return total
+                rss += scratch.squares[i] if labels[i] == k else 0.0
+    return rss
 
 
 @kernel

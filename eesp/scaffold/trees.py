@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
 from eesp._core.geometry import centroids, sse
-from eesp._core.jit import Floats, Ints, inner, vectorised
+from eesp._core.jit import Floats, Ints, inner
 from eesp._core.search import SEARCH_TOLERANCE, Deadline, Solution
 from eesp.scaffold.costs import sum_of_squares
 from eesp.scaffold.graphs import Graph, from_edges
@@ -65,7 +65,7 @@ def _direct_value(forest: _Forest, cuts: _Cuts) -> float:
     return total
 
 
-@vectorised
+@inner
 def _fill_gains(forest: _Forest, mass: float, mean: Floats, low: int, gains: Floats) -> float:
     """What cutting each subtree from ``low`` on out of a block would save; returns the most."""
     for i in range(len(gains)):

@@ -17,7 +17,7 @@ from filelock import FileLock
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from eesp._core.fingerprint import code_digest
+from eesp._core.fingerprint import code_digest, source_of
 from eesp._core.resources import DATA
 from eesp._core.seeds import PAPER_SEED
 from eesp._core.stored import fetch, keep
@@ -52,7 +52,7 @@ def study(batch: int) -> Callable[[Unit], Unit]:
 @cache
 def _environment() -> list[str]:
     """What results depend on besides the package's code."""
-    data = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(DATA.glob("*.csv"))))
+    data = hashlib.sha256(b"".join(map(source_of, sorted(DATA.glob("*.csv")))))
     libraries = ("arviz-stats", "numba", "numpy", "scikit-learn", "scipy")
     return [data.hexdigest(), *(version(library) for library in libraries)]
 

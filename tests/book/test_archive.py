@@ -6,6 +6,7 @@ import pytest
 from eesp.book import archiving, verification
 from eesp.book.building import executed_notebooks
 from eesp.book.exhibits import Exhibit
+from eesp.book.manifest import check
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def rewrite(archive, changes):
 
 
 def test_an_archive_holds_the_source_and_the_build(archive, root):
-    manifest, tables = archiving.check(archive)
+    manifest, tables = check(archive)
     expected = {
         "source/eesp/commands/main.py",
         "source/requirements.lock",
@@ -45,12 +46,12 @@ def test_an_archive_holds_the_source_and_the_build(archive, root):
 def test_a_changed_missing_or_added_file_is_named(archive, change):
     rewrite(archive, change)
     with pytest.raises(ValueError, match=f"does not match its manifest.*{next(iter(change))}"):
-        archiving.check(archive)
+        check(archive)
 
 
 def test_an_archive_of_the_first_release_verifies(inputs, built):
     """Written by commit 41eb852 from this folder's two chapters, with most files left out."""
-    manifest, tables = archiving.check(inputs / "archive_format_1.zip")
+    manifest, tables = check(inputs / "archive_format_1.zip")
     assert manifest["format_version"] == 1 and len(tables) == 2
     ours = verification.tables_of(executed_notebooks(built / "out", built))
     assert [*verification.differences(built / "out", ours, tables)] == []
@@ -59,7 +60,7 @@ def test_an_archive_of_the_first_release_verifies(inputs, built):
 def test_a_later_format_is_refused(archive):
     rewrite(archive, {"manifest.json": json.dumps({"format_version": 2})})
     with pytest.raises(ValueError, match="newer format"):
-        archiving.check(archive)
+        check(archive)
 
 
 def test_a_stale_build_is_not_archived(root):

@@ -1,6 +1,7 @@
 import csv
 import datetime
 import json
+import os
 import subprocess
 import sys
 
@@ -318,3 +319,16 @@ def test_a_range_of_cluster_counts(tmp_path):
     text = run("cluster", file, "-k", "2-5", "--plot", tmp_path / "k.png").stdout
     assert "12881.051" in text and (tmp_path / "k.png").stat().st_size
     assert "range such as" in refusal("cluster", file, "-k", "5-2")
+
+
+def test_a_name_that_the_console_cannot_show_does_not_end_the_command(inputs):
+    command = [sys.executable, "-m", "eesp", "cluster", inputs / "greek_name.csv", "-k", "2"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, env=environment, capture_output=True)
+    assert done.returncode == 0 and rb"\u03b413C" in done.stdout
+
+
+def test_an_archive_is_checked_without_the_books_tools(inputs, monkeypatch):
+    for tool in ("jupyter_book", "jupytext", "papermill"):
+        monkeypatch.setitem(sys.modules, tool, None)
+    assert "match their checksums" in run("verify", inputs / "archive_format_1.zip").stdout

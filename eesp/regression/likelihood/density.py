@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eesp._core.elementary import exp, log
-from eesp._core.jit import Floats, Ints, inlined, inner, vectorised
+from eesp._core.jit import Floats, Ints, inlined, inner
 
 NO_OUTLIERS, BACKGROUND, BANDS_ABOUT_TREND, BANDS_ABOUT_MEDIAN = range(4)
 FREEDOM = 4.0  # of t errors: the heaviest tails whose variance a sample still pins down
@@ -105,7 +105,7 @@ def unpack(array: Floats) -> Parameters:
     return Parameters(array[:K], array[K : 2 * K], array[2 * K : -2], array[-2], array[-1])
 
 
-@vectorised
+@inner
 def _combine(block: Floats, coefficients: Floats, size: int, out: Floats) -> None:
     for i in range(size):
         out[i] = coefficients[0]
@@ -115,7 +115,7 @@ def _combine(block: Floats, coefficients: Floats, size: int, out: Floats) -> Non
             out[i] += coefficient * column[i]
 
 
-@vectorised
+@inner
 def _softmax(logs: Floats, count: int, size: int, shares: Floats, spare: Floats) -> None:
     """Normalise the first ``count`` rows of ``logs``. Leaves their log sum in ``spare[0]``."""
     top, total = spare[0], spare[1]
@@ -136,7 +136,7 @@ def _softmax(logs: Floats, count: int, size: int, shares: Floats, spare: Floats)
             shares[k, i] *= total[i]
 
 
-@vectorised
+@inner
 def _fill_shares(logits: Floats, by_x: bool, size: int, work: Work, shares: Floats) -> None:
     """Leaves their logarithms in ``work.logs[0]``."""
     logs, distinct = work.logs[0], size if by_x else 1
@@ -149,7 +149,7 @@ def _fill_shares(logits: Floats, by_x: bool, size: int, work: Work, shares: Floa
             logs[k, i], shares[k, i] = log_share, share
 
 
-@vectorised
+@inner
 def _load(data: Floats, reference: Reference, start: int, size: int, work: Work) -> None:
     block, heaps = work.block, reference.heaps
     for i in range(size):
@@ -165,7 +165,7 @@ def _load(data: Floats, reference: Reference, start: int, size: int, work: Work)
             work.rounding[i] = variance if response[i] == value else work.rounding[i]
 
 
-@vectorised
+@inner
 def _group_densities(parameters: Parameters, variant: Variant, size: int, work: Work) -> None:
     """Leaves their logarithms in ``work.logs[1]``."""
     precision, log_root, response = work.precision, work.spare[0], work.block[-1]
@@ -196,7 +196,7 @@ def _group_densities(parameters: Parameters, variant: Variant, size: int, work: 
                 logs[i] = _LOG_NORMAL_PEAK - log_scale + log_root[i] - logs[i] / 2
 
 
-@vectorised
+@inner
 def _outlier_densities(
     parameters: Parameters, variant: Variant, reference: Reference, size: int, work: Work
 ) -> None:
@@ -278,7 +278,7 @@ def _next_block(rows: Rows, start: int, subject: int, room: int) -> tuple[int, i
     return rows.subjects[subject], subject
 
 
-@vectorised
+@inner
 def expect(
     rows: Rows,
     array: Floats,

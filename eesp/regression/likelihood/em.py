@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Floats, Ints, inlined, inner, kernel, variable, vectorised
+from eesp._core.jit import Floats, Ints, inlined, inner, kernel, variable
 from eesp._core.least_squares import add_rows, clear, solve
 from eesp.regression.likelihood.density import (
     BACKGROUND,
@@ -50,13 +50,13 @@ class _Sums(NamedTuple):
     roots: Floats
 
 
-@vectorised
+@inner
 def _add(factor: Floats, size: int, work: Work, sums: _Sums) -> None:
     """Add the block, whose last row has been made a working response, weighted by ``roots``²."""
     add_rows(factor, work.block, sums.roots[:size], work.spare[1:], work.spare[0, : len(factor)])
 
 
-@vectorised
+@inner
 def _add_lines(masses: Floats, work: Work, sums: _Sums) -> None:
     response, inlying, roots = work.block[-1], work.kinds[0], sums.roots
     for k in range(len(work.priors)):
@@ -72,7 +72,7 @@ def _add_lines(masses: Floats, work: Work, sums: _Sums) -> None:
         _add(sums.factors[k], len(masses), work, sums)
 
 
-@vectorised
+@inner
 def _add_shares(
     masses: Floats,
     priors: Floats,
@@ -111,7 +111,7 @@ def _add_shares(
         _add(sums.factors[first + k], size, work, sums)
 
 
-@vectorised
+@inner
 def _add_growth(masses: Floats, lines: Floats, work: Work, sums: _Sums) -> None:
     response, inlying = work.block[-1], work.kinds[0]
     for i in range(len(masses)):
@@ -128,7 +128,7 @@ def _add_growth(masses: Floats, lines: Floats, work: Work, sums: _Sums) -> None:
     _add(sums.factors[-2], len(masses), work, sums)
 
 
-@vectorised
+@inner
 def _add_bands(masses: Floats, work: Work, totals: Floats) -> None:
     size = distance = squares = 0.0
     for i in range(len(masses)):
@@ -140,7 +140,7 @@ def _add_bands(masses: Floats, work: Work, totals: Floats) -> None:
     totals[_SQUARES] += squares
 
 
-@vectorised
+@inner
 def _impose(labels: Ints, work: Work) -> None:
     """Put a partition in place of the E step."""
     for k in range(len(work.priors)):
@@ -155,7 +155,7 @@ def _impose(labels: Ints, work: Work) -> None:
         )
 
 
-@vectorised
+@inner
 def _add_block(masses: Floats, array: Floats, variant: Variant, work: Work, sums: _Sums) -> float:
     """Returns the block's log likelihood."""
     K, size, total = len(work.priors), len(masses), 0.0
