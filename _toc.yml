@@ -52,6 +52,7 @@ parts:
       - file: guide/default_fit
       - file: guide/default_evidence
       - file: guide/true_coverage
+      - file: guide/maps
   - caption: Manual
     chapters:
       - file: commands

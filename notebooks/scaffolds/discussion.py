@@ -261,7 +261,7 @@ r"""
 - *Minimising SSE is not recovering the groups.* On the cleanest [moons](moons), the optimum's adjusted Rand index is {glue:text}`free:.2f`.
 - *Pruning recovers the moons until noise closes the gap.* Its index goes from {glue:text}`clean:.2f` to {glue:text}`noisy:.2f`.
 
-Our own advice is to use a scaffold when connectedness is part of the question, as with regions on a map. If you want the plain k-means
+Our own advice is to use a scaffold when connectedness is part of the question, as with [regions on a map](../guide/maps). If you want the plain k-means
 optimum, `ExactKMeans()` without one [certifies it directly](../guide/true_coverage), for far more points than the recurrence can take.
 
 ## Exercises
