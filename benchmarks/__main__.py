@@ -22,7 +22,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", EESP_QUIET="1")
 @click.option("--only", multiple=True, help="Run only these tables.")
 def main(outside: Path | None, only: tuple[str, ...]) -> None:
     """Time eesp beside its peers."""
-    from benchmarks import clustering, commands, files, regression
+    from benchmarks import clustering, commands, files, maps, regression
 
     tables: dict[str, Callable[[], Iterator[dict[str, Any]]]] = {
         "default": regression.default_fit,
@@ -32,6 +32,7 @@ def main(outside: Path | None, only: tuple[str, ...]) -> None:
         "exact-kmeans": partial(clustering.exact, outside),
         "line": clustering.on_a_line,
         "scaffolds": clustering.scaffolds,
+        "maps": partial(maps.maps, outside),
         "files": files.files,
         "commands": commands.commands,
     }

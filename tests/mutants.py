@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 KMEANS, EXACT = "kmeans/test_unrestricted.py", "regression/exact/test_solvers.py"
 BRANCHING = "_core/test_branch_and_bound.py"
 RATIONAL = "test_certificates.py"
+MAPS = "kmeans/test_maps.py"
 RECURRENCE = "scaffold/test_recurrence.py"
 # For each module: its tests, and pairs of right and wrong code.
 FAULTS = {
@@ -40,12 +41,13 @@ FAULTS = {
         ],
     ),
     "kmeans/semidefinite.py": (
-        f"{KMEANS} -k 'relaxation or parts or spectral'",
+        f"{KMEANS} {MAPS} -k 'relaxation or spectral or branch'",
         [
-            ("trace() - along -", "trace() -"),
-            ("P[i, i] += duals[c] *", "P[i, i] += 0.5 * duals[c] *"),
-            ("total += bound", "total += 2 * bound"),
-            ("[::-1][: K - 1]", "[::-1][: K - 2]"),
+            ("gain += self._mean @ matrix @ self._mean", "gain += 0.0"),
+            ("values[: self._K - 1].sum()", "values[: self._K - 2].sum()"),
+            (".clip(0).sum() - self._penalty", ".clip(0).sum() - 2 * self._penalty"),
+            ("0.0 if is_zero[j] else max(free, 0.0)", "0.0 if j == 1 else max(free, 0.0)"),
+            ("[::-1][: K - 1].sum()", "[::-1][: K - 2].sum()"),
         ],
     ),
     "regression/exact/incumbent.py": (
@@ -104,12 +106,33 @@ FAULTS = {
         f"{KMEANS} kmeans/test_estimator.py -k penalty",
         [
             ("if penalty * K >= best.value", "if penalty * (K + 1) >= best.value"),
-            ("limit, best.value - penalty * K)", "limit, 0.1 * (best.value - penalty * K))"),
+            ("rng, limit, ceiling)", "rng, limit, 0.1 * ceiling)"),
         ],
     ),
     "kmeans/restricted.py": (
         "kmeans/test_estimator.py -k any_graph",
-        [("free if graphs.admits(graph, free.labels) else None", "free")],
+        [("incumbent.raise_bound(free.lower_bound)", "incumbent.raise_bound(incumbent.value)")],
+    ),
+    "kmeans/branch_and_cut.py": (
+        f"{MAPS} -k enumeration",
+        [
+            ("cutoff * (1 - SEARCH_TOLERANCE)", "cutoff * 0.8"),
+            ("[(moved_to[groups], merged), (groups, parted)]", "[(groups, parted)]"),
+            ("node.bound, own)", "node.bound, 1.1 * own)"),
+            ("min(bound, least, self._incumbent.cutoff)", "min(bound, self._incumbent.cutoff)"),
+        ],
+    ),
+    "kmeans/cuts.py": (
+        f"{MAPS} -k cuts",
+        [
+            ("members[pair, s] &= via[s] >= 0", "members[pair, s] &= via[s] < 0"),
+            ("min(Y[i, s], Y[j, s])", "max(Y[i, s], Y[j, s])"),
+            ("is_triangle, -is_triangle]", "0 * is_triangle, -is_triangle]"),
+        ],
+    ),
+    "kmeans/connected_moves.py": (
+        f"{MAPS} -k moves",
+        [("return n_searches <= 1", "return n_searches <= 2")],
     ),
     "regression/exact/two_lines.py": (
         f"{EXACT} {RATIONAL} -k 'two or box or undecided'",

@@ -19,14 +19,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eesp import ClusterwiseRegression, ExactKMeans
-from eesp.kmeans import column_generation, semidefinite, unrestricted
+from eesp.kmeans import branch_and_cut, column_generation, restricted, unrestricted
 from eesp.kmeans import repetitive_branch_and_bound as repetitive
 from eesp.kmeans import spatial_branch_and_bound as spatial
+from eesp.kmeans.turns import Turn, in_equal_slices
 from eesp.scaffold import graphs
 
 TINY, HUGE = Fraction(5e-324), Fraction(sys.float_info.max)
-SEARCHES = {"repetitive": repetitive, "spatial": spatial, "column generation": column_generation}
-KMEANS = (*SEARCHES, "semidefinite", "line", "penalty", "line with penalty", "forest", "recurrence")
+SEARCHES = {
+    "repetitive": lambda best, rng: in_equal_slices(repetitive.search(best)),
+    "spatial": lambda best, rng: in_equal_slices(spatial.search(best)),
+    "column generation": lambda best, rng: in_equal_slices(column_generation.search(best)),
+    "branch and cut": branch_and_cut.search,
+}
+ON_GRAPHS = ("forest", "recurrence", "map", "map with penalty")
+KMEANS = (*SEARCHES, *ON_GRAPHS, "line", "penalty", "line with penalty")
 REGRESSIONS = {
     "one coefficient": (1, False),
     "two lines": (1, True),
@@ -78,6 +85,10 @@ def judge(cost, rivals, labels, value, bound, status):
     return own <= least * (1 + Fraction(1, 10**10)) or status != "optimal"
 
 
+def no_steps(*arguments, **options):
+    return iter(())
+
+
 def check_kmeans(solver, rng):
     n, K = rng.integers(4, 8), rng.integers(2, 4)
     X, weights = wild(rng, n, 1 if "line" in solver else rng.integers(2, 4))
@@ -92,16 +103,20 @@ def check_kmeans(solver, rng):
         penalty = float(
             min(max(squares([rng.permutation(n)[:2]]), Fraction(1e-300)), Fraction(1e300))
         )
-    options = {"penalty": penalty or None, "time_limit": 0.02 if solver == "semidefinite" else 0.3}
-    if solver in ("forest", "recurrence"):
+    options = {"penalty": penalty or None, "time_limit": 0.3}
+    if solver in ON_GRAPHS:
         graph = graphs.build(X, "mst" if solver == "forest" else "knn-mst", 2).toarray()
-        options |= {"scaffold": graph, "solver": "auto" if solver == "forest" else solver}
+        options |= {"scaffold": graph, "solver": solver if solver == "recurrence" else "auto"}
+
+    def alone(best, rng):
+        return [Turn(SEARCHES[solver](best, rng))]
+
     with ExitStack() as patches:
-        if solver in (*SEARCHES, "semidefinite"):
-            alone = SEARCHES[solver].search if solver in SEARCHES else lambda _: iter(())
+        patches.enter_context(mock.patch.object(branch_and_cut, "_STEPS_IN_A_ROUND", 5))
+        if solver in SEARCHES:
             patches.enter_context(mock.patch.object(unrestricted, "_turns", alone))
-            patches.enter_context(mock.patch.object(unrestricted, "_MORE_STARTS", 1))
-            patches.enter_context(mock.patch.object(semidefinite, "_STEPS_IN_A_ROUND", 3))
+        if "map" in solver:
+            patches.enter_context(mock.patch.object(restricted.recurrence, "steps", no_steps))
         fit = ExactKMeans(K, **options).fit(X, sample_weight=weights)
     rivals = naive.admitted_partitions(graph, range(n), None if penalty else K)
     assert naive.blocks_of(fit.labels_) in [sorted(partition) for partition in rivals]
@@ -141,6 +156,13 @@ def check(solver, seed):
 @given(st.integers(0, 2**32))
 def test_no_certificate_or_bound_is_false(solver, seed):
     check(solver, seed)
+
+
+@pytest.mark.parametrize("solver", [*KMEANS, *REGRESSIONS])
+def test_most_extreme_cases_are_certified(solver):
+    """Otherwise the test above would pass on solvers that never prove anything."""
+    statuses = [check(solver, seed) for seed in range(20)]
+    assert statuses.count("optimal") > 2 * statuses.count("incomplete")
 
 
 def test_a_penalty_beyond_the_range_of_the_squares():

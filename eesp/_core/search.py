@@ -39,6 +39,11 @@ def conclusion(labels: Ints, value: Fraction, bound: Fraction) -> Solution:
     return Solution(labels, rounded(value), math.nextafter(rounded(floor), 0), complete)
 
 
+def within_gap(value: float, gap: float) -> float:
+    """The bound that shows ``value`` to be within this share of the optimum, after rounding."""
+    return value * min(1 - gap + 2 * RELATIVE_TOLERANCE, 1)
+
+
 class Deadline:
     """A time limit in seconds, counted from now; ``None`` is no limit."""
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 from eesp._core.resources import replacing
 from eesp._core.text import printable
-from eesp.files import reading, writing
+from eesp.files import edges, reading, writing
 from eesp.files.cells import folded
 from eesp.files.columns import Columns
 
@@ -51,6 +51,7 @@ class _Job:
         table = reading.read(options["file"], mentioned, options["sheet"], options["encoding"])
         settings = (options[name] for name in ("decimal", "dates", "case", "missing"))
         self.columns = Columns(table, *settings)
+        self.hints: list[str] = []  # what may explain a refusal
         self.shared = {"time_limit": options["time_limit"], "random_state": options["seed"]}
         self.weights = table.index(options["weights"]) if options["weights"] else None
 
@@ -61,7 +62,7 @@ class _Job:
                 estimator.fit(*data, **more)
             except ValueError as error:  # a column taken for a factor is the usual cause
                 factors = self.columns.factors if len(data) > 1 else []
-                raise ValueError(" ".join([str(error), *factors])) from None
+                raise ValueError(" ".join([str(error), *factors, *self.hints])) from None
         self.columns.notes += dict.fromkeys(str(warning.message) for warning in caught)
 
     def finish(
@@ -126,7 +127,7 @@ def _names_rows(name: str, values: np.ndarray) -> bool:
 
 
 def _features(
-    columns: Columns, wanted: tuple[str, ...], weights: int | None
+    columns: Columns, wanted: tuple[str, ...], weights: int | None, name_column: int | None
 ) -> tuple[pd.DataFrame, Any]:
     table, known = columns.table, {folded(name) for name in columns.table.names}
     names = [n for text in wanted for n in ([text] if folded(text) in known else text.split(","))]
@@ -134,7 +135,9 @@ def _features(
     likely = chosen or [
         j
         for j, name in enumerate(table.names)
-        if j != weights and not _COUNTER.fullmatch(name) and columns.looks_numeric(j)
+        if j not in (weights, name_column)
+        and not _COUNTER.fullmatch(name)
+        and columns.looks_numeric(j)
     ]
     kinds: dict[int, bool | None] = dict.fromkeys(likely, False if chosen else None)
     loaded = columns.load(kinds | ({} if weights is None else {weights: False}))
@@ -172,18 +175,30 @@ def cluster(
         raise ValueError(f"Unexpected argument {more_columns[0]!r}. Name columns with --columns.")
     if len(k) > 1 and options["penalty"]:
         raise ValueError("--penalty chooses the number of clusters: drop it, or the range in -k.")
+    if options["edges"] and options["scaffold"]:
+        raise ValueError("--edges gives the scaffold: drop it, or --scaffold.")
     job = _Job(" ".join(columns + more_columns), **options)
-    X, weights = _features(job.columns, columns + more_columns, job.weights)
+    adjacency = name_column = None
+    if options["edges"]:
+        adjacency, name_column = edges.adjacency(
+            options["edges"], job.columns.table, options["encoding"]
+        )
+    X, weights = _features(job.columns, columns + more_columns, job.weights, name_column)
     centre, scale = (
         (X.mean(), X.std(ddof=0).where(X.nunique() > 1, 1.0)) if standardize else (0.0, 1.0)
     )
-    settings = {name: options[name] for name in ("n_neighbors", "radius", "penalty")}
+    settings = {name: options[name] for name in ("n_neighbors", "radius", "penalty", "gap")}
     settings["scaffold"] = options["scaffold"] and options["scaffold"].lower()
+    if adjacency is not None:
+        used = np.flatnonzero(job.columns.used)
+        settings["scaffold"] = adjacency.tocsr()[used][:, used]
+        job.hints = edges.islands(settings["scaffold"], job.columns.table.lines[used])
+        job.columns.notes += job.hints
     Z, fits = (X - centre) / scale if standardize else X, list[ExactKMeans]()
     for count in reversed(k):  # so that too many are refused at once
         fits.insert(0, ExactKMeans(count, verbose=sys.stderr.isatty(), **settings, **job.shared))
         job.fit(fits[0], Z, sample_weight=weights)
-    table = [summary.comparison(fit, Z) for fit in fits] if len(k) > 1 else []
+    table = [summary.comparison(fit, Z, weights) for fit in fits] if len(k) > 1 else []
     silhouettes = [-1.0 if row["silhouette"] is None else row["silhouette"] for row in table]
     fit = fits[np.argmax(silhouettes or [0])]
     centres = fit.cluster_centers_ * np.asarray(scale) + np.asarray(centre)

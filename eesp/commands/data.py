@@ -142,6 +142,12 @@ def fit(**options: Any) -> None:
 @click.option(
     "--scaffold", help="mst, pruned-mst, knn, knn-mst, radius, gabriel, delaunay or path."
 )
+@click.option(
+    "--edges",
+    type=click.Path(exists=True, dir_okay=False),
+    help="Keep clusters connected on a map: a file of the pairs of rows that touch.",
+)
+@click.option("--gap", type=float, default=0.0, help="Stop when proved this close, such as 0.01.")
 @click.option("--neighbors", "n_neighbors", type=int, default=5, show_default=True, help="For knn.")
 @click.option("--radius", type=float, help="For the radius scaffold.")
 @click.option("--penalty", type=float, help="A price for each cluster, in place of -k.")

@@ -106,10 +106,12 @@ def solve_in_frames(
     solve: Callable[[Frame], Solution],
     roundoffs: float,
     deadline: Deadline,
+    gap: float = 0.0,
 ) -> Solution:
     """``solve`` is exact for points that are off by so many ``roundoffs``.
 
-    The value that is returned is that of the rows themselves.
+    The value that is returned is that of the rows themselves. A bound within the share ``gap`` of
+    it is enough.
     """
     labels, fee = np.zeros(len(X), np.int64), Fraction(penalty)
     ceiling = fee * len(X) if penalty else wide_sse(X, labels, weights)
@@ -127,6 +129,7 @@ def solve_in_frames(
         if value is None or cost < value:
             labels, value = fresh, cost
         solution = conclusion(labels, value, bound)
-        if solution.complete or 2 * value > ceiling or (deadline.passed and found.value >= floor):
+        is_close = solution.complete or bound >= value * (1 - Fraction(gap))
+        if is_close or 2 * value > ceiling or (deadline.passed and found.value >= floor):
             return solution
         ceiling = value

@@ -1,5 +1,6 @@
 """The public estimator for exact k-means."""
 
+import zlib
 from typing import Any, Self
 
 import numpy as np
@@ -46,9 +47,12 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     time_limit : float or None
         Seconds, after which the best partition so far is returned as "incomplete". ``None`` is no
         limit.
+    gap : float
+        Stop once the partition is proved to be within this share of the optimum, such as 0.01.
+        The status is then "incomplete", unless the search has proved more.
     solver : "auto" or "recurrence"
         On a scaffold, "recurrence" uses nothing but the remaining-set recurrence. "auto" also
-        tries the cuts of a tree, and the unrestricted optimum.
+        tries the cuts of a tree, the unrestricted optimum, annealing, and branch and cut.
     factorise : bool
         Whether the recurrence solves the pieces of a disconnected set separately.
     cache_size : int or None
@@ -105,6 +109,7 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         radius: float | None = None,
         penalty: float | None = None,
         time_limit: float | None = 60.0,
+        gap: float = 0.0,
         solver: str = "auto",
         factorise: bool = True,
         cache_size: int | None = None,
@@ -119,6 +124,7 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self.radius = radius
         self.penalty = penalty
         self.time_limit = time_limit
+        self.gap = gap
         self.solver = solver
         self.factorise = factorise
         self.cache_size = cache_size
@@ -132,6 +138,7 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             validation.require_count("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
         else:
             validation.require_between("penalty", self.penalty, 0, np.inf)
+        validation.require_number("gap", self.gap, 0, 1)
         validation.require_choice("solver", self.solver, restricted.SOLVERS)
         if self.time_limit is not None:
             validation.require_number("time_limit", self.time_limit)
@@ -174,6 +181,7 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self.inertia_, self.explained_ = rounded(within), float(1 - within / total if total else 0)
         self.status_ = "optimal" if solution.complete else "incomplete"
         self.lower_bound_ = solution.lower_bound
+        self._checksum = zlib.crc32(np.ascontiguousarray(X).data)
         return self
 
     def _solve(self, X: Floats, weights: Floats, used: Any, deadline: Deadline) -> Solution:
@@ -186,14 +194,27 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             )
         rng = validation.generator(self.random_state)
         if self.scaffold is None:
-            return unrestricted.solve(X, weights, K, rng, deadline, penalty)
+            return unrestricted.solve(X, weights, K, rng, deadline, penalty, self.gap)
         if not isinstance(self.scaffold, str) and not isinstance(used, slice):
             raise ValueError("With your own adjacency matrix, no sample weight may be zero.")
         if penalty and str(self.scaffold) == "pruned-mst":
             raise ValueError("scaffold='pruned-mst' fixes the number of clusters: drop penalty.")
         graph = graphs.build(X, self.scaffold, self.n_neighbors, self.radius, K, deadline)
+        self._require_few_pieces(graph, K)
         effort = restricted.Effort(*(getattr(self, name) for name in restricted.Effort._fields))
-        return restricted.solve(X, weights, graph, K, penalty, effort, rng, deadline)
+        return restricted.solve(X, weights, graph, K, penalty, effort, rng, deadline, self.gap)
+
+    def _require_few_pieces(self, graph: graphs.Graph, K: int) -> None:
+        n_pieces = graphs.n_components(graph)
+        if K == ANY_NUMBER or n_pieces <= K:
+            return
+        remedy = "Join each island to a neighbour"
+        if isinstance(self.scaffold, str):
+            remedy = "Raise n_neighbors or radius, use the connected scaffold 'knn-mst'"
+        raise ValueError(
+            f"The scaffold falls into {n_pieces} pieces, so it admits no partition into {K} "
+            f"clusters. {remedy}, or ask for at least {n_pieces} clusters."
+        )
 
     @property
     def breaks_(self) -> Floats:
@@ -234,7 +255,8 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if self.status_ == "optimal":
             return f"optimal among {scope}"
         bound = f"{self.lower_bound_:.8g}, a gap of {summary.gap(self):.2%}"
-        return f"incomplete: the best found; among {scope}, none is below {bound}"
+        reached = "within the gap asked for" if summary.gap(self) <= self.gap else "the best found"
+        return f"incomplete: {reached}; among {scope}, none is below {bound}"
 
     def summary(self) -> str:
         """The criterion, what was proved, and each cluster's size and centre."""
@@ -242,9 +264,9 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return summary.summarise(self)
 
     def plot(self, X: Any, ax: Any = None) -> Any:
-        """Draw the rows that were fitted; beyond two columns, on their principal axes.
+        """Draw rows with their clusters; beyond two columns, on their principal axes.
 
-        Returns the matplotlib axes.
+        Rows other than those that were fitted go to the nearest centre. Returns the axes.
 
         Parameters
         ----------
@@ -253,7 +275,10 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """
         from eesp.scaffold.plot import draw
 
-        title, X = self.verdict().partition(":")[0], validation.checked_matrix(self, X)
-        ax = draw(X, self.labels_, validation.column_names(self), ax)
+        title = self.verdict().partition(":")[0]
+        X = validation.checked_matrix(self, X)
+        is_fitted_rows = zlib.crc32(np.ascontiguousarray(X).data) == self._checksum
+        labels = self.labels_ if is_fitted_rows else self._nearest(X)
+        ax = draw(X, labels, validation.column_names(self), ax)
         ax.set_title(title, fontsize="small")
         return ax

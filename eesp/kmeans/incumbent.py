@@ -6,6 +6,7 @@ descent.
 """
 
 import math
+import warnings
 
 import numpy as np
 from numpy.random import Generator
@@ -13,7 +14,8 @@ from scipy.spatial.distance import cdist
 
 from eesp._core.geometry import centroids, nearest_centres, sse
 from eesp._core.jit import Floats, Ints, inner
-from eesp._core.search import SEARCH_TOLERANCE, Deadline
+from eesp._core.search import RELATIVE_TOLERANCE, SEARCH_TOLERANCE, Deadline, Solution, within_gap
+from eesp.scaffold.graphs import Graph
 
 _MOST_PASSES, _WORK_PER_CALL = 100, 50_000_000
 _ROWS_FOR_STARTS, _ROWS_A_CLUSTER = 4000, 20
@@ -110,33 +112,71 @@ def best_of_starts(
 
 
 class Incumbent:
-    """For weighted points. Partitions dearer than ``ceiling`` are of no interest."""
+    """The best partition of some weighted points so far, and the best lower bound.
+
+    Partitions dearer than ``ceiling`` are of no interest, and nor are those that would gain less
+    than the share ``gap``. Searches report here, and prune against `cutoff`.
+    """
+
+    graph: Graph | None = None  # in which the clusters must be connected
+    penalty = 0.0  # for each cluster
 
     def __init__(
-        self, points: Floats, weights: Floats, n_clusters: int, ceiling: float = math.inf
+        self,
+        points: Floats,
+        weights: Floats,
+        n_clusters: int,
+        ceiling: float = math.inf,
+        gap: float = 0.0,
+        deadline: Deadline | None = None,
     ) -> None:
-        self.points, self.weights, self.n_clusters = points, weights, n_clusters
-        self.labels, self.value = np.zeros(len(points), np.int64), math.inf
-        self.lower_bound, self._ceiling = 0.0, ceiling
-        self.deadline: Deadline | None = None
+        self.points = points
+        self.weights = weights
+        self.n_clusters = n_clusters
+        self.labels = np.zeros(len(points), np.int64)
+        self.value = math.inf
+        self.lower_bound = 0.0
+        self._ceiling = ceiling
+        self._gap = gap
+        self.deadline = deadline or Deadline(None)
 
     @property
     def cutoff(self) -> float:
-        return min(self.value, self._ceiling)
+        return min(within_gap(self.value, self._gap), self._ceiling)
 
     @property
     def is_certified(self) -> bool:
+        """Whether it is proved that no partition costs less than `cutoff`."""
         return bool(self.lower_bound >= self.cutoff * (1 - SEARCH_TOLERANCE))
 
+    def solution(self) -> Solution:
+        bound = min(self.lower_bound, self.value)
+        return Solution(self.labels, self.value, bound, self.is_certified)
+
     def offer(self, labels: Ints) -> float:
-        """Returns the cost to beat. Rounding can spoil a local search, so it is checked."""
-        improved = improve(self.points, self.weights, self.n_clusters, labels, self.deadline)[1]
-        for candidate in (improved, labels):
-            value = sse(self.points, candidate, self.weights)
-            if value < self.value * (1 - TIE):
-                self.value = value
-                self.labels = candidate
+        """Try a partition, and the local optimum near it. Returns the cost to beat."""
+        self._consider(
+            improve(self.points, self.weights, self.n_clusters, labels, self.deadline)[1]
+        )
+        self._consider(labels)  # rounding can spoil a local search
         return self.cutoff
 
+    def _consider(self, labels: Ints) -> None:
+        value = sse(self.points, labels, self.weights) + self.penalty * (labels.max() + 1)
+        if value < self.value * (1 - TIE):
+            self.value = value
+            self.labels = labels
+            if self.refutes(self.lower_bound):
+                self.lower_bound = 0.0
+
     def raise_bound(self, bound: float) -> None:
-        self.lower_bound = max(self.lower_bound, float(bound))
+        if not self.refutes(bound):
+            self.lower_bound = max(self.lower_bound, float(bound))
+
+    def refutes(self, bound: float) -> bool:
+        """Whether a bound on this partition is above its cost. Such a fault must prove nothing."""
+        is_false = bound > self.value * (1 + RELATIVE_TOLERANCE)
+        if is_false:
+            message = "A lower bound exceeded the cost of a partition, and was dropped."
+            warnings.warn(f"{message} Please report this fault.", RuntimeWarning, stacklevel=2)
+        return bool(is_false)

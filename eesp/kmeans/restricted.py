@@ -1,26 +1,27 @@
 """The k-means optimum among the partitions that a scaffold admits.
 
-The recurrence always finds it. On a forest it is a choice of edges to cut, and if the scaffold
-admits the unrestricted optimum, that is also the restricted one.
+The recurrence always finds it, given time. On a forest it is a choice of edges to cut, and if the
+scaffold admits the unrestricted optimum, that is also the restricted one. Otherwise, as on a map,
+annealing finds good partitions while branch and cut proves how good they are.
 
 Raykov and Little, section 3.2.
 """
 
 import functools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.sparse.csgraph import connected_components
-from sklearn.cluster import ward_tree
 
-from eesp._core.geometry import sse
-from eesp._core.jit import Floats, Ints
+from eesp._core.jit import Floats
 from eesp._core.search import SEARCH_TOLERANCE, Deadline, Solution
 from eesp._core.validation import count_distinct
-from eesp.kmeans import unrestricted
+from eesp.kmeans import annealing, branch_and_cut, unrestricted
+from eesp.kmeans.annealing import ConnectedIncumbent
 from eesp.kmeans.conditioning import Frame, solve_in_frames
+from eesp.kmeans.turns import Turn, take_turns
 from eesp.scaffold import graphs, recurrence
 from eesp.scaffold.blocks import ANY_NUMBER
 from eesp.scaffold.costs import squared_error
@@ -29,8 +30,13 @@ from eesp.scaffold.trees import solve_forest
 
 SOLVERS = ("auto", "recurrence")
 _NODES_BEFORE_DETOUR = 2_000_000
-_MOST_CUTS, _FEW_EDGES = 1e12, 5000
+_SECONDS_PER_RECURRENCE_SLICE = 0.05
+# Choices of edges that are quick to try: bounds prune those of a tree, and none of a path.
+_MOST_CUTS_OF_TREES = 1e12
+_MOST_CUTS_OF_PATHS = 1e8
 _WIDEST_WEIGHTS = 1e8  # for cuts of a forest, which subtract one mass from another
+_ANNEALING_PER_VERTEX = 0.05  # the reckoned seconds for which annealing has most of the time
+_LONGEST_ANNEALING = 12.0
 
 
 class Effort(NamedTuple):
@@ -42,32 +48,98 @@ class Effort(NamedTuple):
     max_states: int | None
     max_nodes: int | None
 
+    @property
+    def is_recurrence_alone(self) -> bool:
+        return bool(self.solver == "recurrence" or self.max_states or self.max_nodes)
 
-def _merged(X: Floats, weights: Floats, graph: Graph, k: int, penalty: float) -> Ints:
-    """An admitted partition, for when the search does not finish: Ward's merges along edges."""
-    n, piece_of = len(X), connected_components(graph, directed=False)[1]
-    merges: list[tuple[float, int, int, int]] = []
-    for piece in np.flatnonzero(np.bincount(piece_of) > 1):
-        rows = np.flatnonzero(piece_of == piece)
-        linked = graph[rows][:, rows].astype(float)
-        tree = ward_tree(X[rows] - X[rows[0]], connectivity=linked, return_distance=True)
-        # A merged cluster is stood for by one of its rows, and joined by an edge of its own.
-        stands, rises = rows.tolist(), np.maximum.accumulate(tree[-1] ** 2 / 2) * weights.mean()
-        for (left, right), rise in zip(tree[0], rises, strict=True):
-            merges.append((rise, len(merges), stands[left], stands[right]))
-            stands.append(stands[left])
-    made = sorted(merges)[: n - k] if k else [merge for merge in merges if merge[0] < penalty]
-    edges = np.array([merge[2:] for merge in made], dtype=np.int64).reshape(-1, 2)
-    return connected_components(graphs.from_edges(edges, n), directed=False)[1].astype(np.int64)
+
+def _has_few_cuts(graph: Graph, k: int, weights: Floats) -> bool:
+    """Whether the graph is a forest in which every choice of edges to cut can be tried."""
+    n_pieces = graphs.n_components(graph)
+    n_edges = graph.nnz // 2
+    if k == ANY_NUMBER or n_edges != len(weights) - n_pieces:
+        return False
+    has_branches = np.diff(graph.indptr).max() > 2
+    most = _MOST_CUTS_OF_TREES if has_branches else _MOST_CUTS_OF_PATHS
+    is_even = weights.max() < _WIDEST_WEIGHTS * weights.min()
+    return is_even and math.comb(n_edges, k - n_pieces) <= most
+
+
+def _report(incumbent: ConnectedIncumbent, result: recurrence.Result | None) -> None:
+    """Pass on the optimum, if the recurrence has reached it."""
+    if result is not None and result.labels is not None:
+        incumbent.offer(result.labels)
+        incumbent.raise_bound(incumbent.value * (1 - SEARCH_TOLERANCE))
+
+
+def _recurrence_turns(
+    incumbent: ConnectedIncumbent, steps: Iterator[recurrence.Result]
+) -> Iterator[float]:
+    for result in steps:
+        _report(incumbent, result)
+        yield _SECONDS_PER_RECURRENCE_SLICE
+
+
+def _first_seconds(search: Iterator[float], seconds: float) -> Iterator[float]:
+    """The start of an endless search."""
+    while seconds > 0:
+        spent = next(search)
+        seconds -= spent
+        yield spent
+
+
+def _without_the_scaffold(
+    incumbent: ConnectedIncumbent, gap: float, rng: Generator, deadline: Deadline
+) -> Solution | None:
+    """The optimum over all partitions is a bound, and is the answer if the scaffold admits it.
+
+    It is sought if a first guess at it is admitted, or if there is no better bound to be had.
+    """
+    X = incumbent.points
+    k = incumbent.n_clusters
+    if k > count_distinct(X, k) or incumbent.is_certified or deadline.passed:
+        return None
+    solver = functools.partial(unrestricted.solve, X, incumbent.weights, k, rng)
+    free = solver(Deadline(0), incumbent.penalty)
+    if graphs.admits(incumbent.graph, free.labels):
+        free = solver(deadline.part(0.5), incumbent.penalty, gap)
+    elif len(X) > branch_and_cut.MOST_POINTS:
+        free = solver(Deadline(min(deadline.remaining, 60) / 5), incumbent.penalty)
+    incumbent.offer(free.labels)
+    incumbent.raise_bound(free.lower_bound)
+    is_close = free.complete or free.lower_bound >= free.value * (1 - gap)
+    return free if is_close and graphs.admits(incumbent.graph, free.labels) else None
+
+
+def _turns(
+    incumbent: ConnectedIncumbent, steps: Iterator[recurrence.Result], rng: Generator
+) -> list[Turn]:
+    """Annealing has most of the time at first. The recurrence has hope only on a sparse graph."""
+    n = len(incumbent.points)
+    is_sparse = incumbent.graph.nnz < 3 * n
+    head_start = min(_ANNEALING_PER_VERTEX * n, _LONGEST_ANNEALING)
+    turns = [
+        Turn(_first_seconds(annealing.search(incumbent, rng), head_start), share=8),
+        Turn(_recurrence_turns(incumbent, steps), share=1 if is_sparse else 0.01),
+    ]
+    if n <= branch_and_cut.MOST_POINTS:
+        turns.append(Turn(branch_and_cut.search(incumbent, rng)))
+    return [*turns, Turn(annealing.search(incumbent, rng), share=0.05, delay=head_start / 8)]
 
 
 def _solve_frame(
-    frame: Frame, graph: Graph, k: int, effort: Effort, rng: Generator, deadline: Deadline
+    frame: Frame,
+    graph: Graph,
+    k: int,
+    effort: Effort,
+    gap: float,
+    rng: Generator,
+    deadline: Deadline,
 ) -> Solution:
-    X, weights, penalty, _ = frame
-    n, n_pieces = len(X), graphs.n_components(graph)
-    search = recurrence.steps(
-        squared_error(X, penalty, weights),
+    X = frame.points
+    incumbent = ConnectedIncumbent(X, frame.weights, k, graph, frame.penalty, gap, deadline)
+    steps = recurrence.steps(
+        squared_error(X, frame.penalty, frame.weights),
         graph,
         k,
         factorise=effort.factorise,
@@ -75,40 +147,23 @@ def _solve_frame(
         max_states=effort.max_states or math.inf,
         max_nodes=effort.max_nodes or math.inf,
     )
-
-    def recur(last_node: float = math.inf) -> Solution | None:
-        found = recurrence.advance(search, deadline, last_node)
-        if found is None or found.labels is None:
-            return None
-        return Solution(found.labels, found.value, found.value * (1 - SEARCH_TOLERANCE), True)
-
-    @functools.cache
-    def fallback() -> Solution:
-        labels = _merged(X, weights, graph, k, penalty)
-        return Solution(labels, sse(X, labels, weights) + penalty * (labels.max() + 1), 0.0, False)
-
-    if graph.nnz > _FEW_EDGES:  # too slow to leave until time is up
-        fallback()
-    plain = effort.solver == "recurrence" or effort.max_states or effort.max_nodes
-    branching = np.diff(graph.indptr).max() > 2
-    is_forest, found, bound = graph.nnz == 2 * (n - n_pieces), None, 0.0
-    is_even = weights.max() < _WIDEST_WEIGHTS * weights.min()
-    if not plain and is_forest and k != ANY_NUMBER and is_even:
-        is_quick = math.comb(n - n_pieces, k - n_pieces) <= (_MOST_CUTS if branching else 1e8)
-        found = solve_forest(X, weights, graph, k, deadline) if is_quick else None
-    elif not plain:
-        found = recur(_NODES_BEFORE_DETOUR // (1 + n // 16))
-        # The optimum over all partitions is often easier, and settles it if the scaffold admits it.
-        if not found and k <= count_distinct(X, k) and not deadline.passed:
-            free = unrestricted.solve(X, weights, k, rng, deadline.part(0.5), penalty)
-            bound = free.lower_bound
-            found = free if graphs.admits(graph, free.labels) else None
-    if not (found and found.complete) and not deadline.passed:
-        found = recur() or found
-    if found and found.complete:
-        return found
-    best = found if found and found.value < fallback().value else fallback()
-    return best._replace(lower_bound=bound)
+    if not effort.is_recurrence_alone and _has_few_cuts(graph, k, frame.weights):
+        found = solve_forest(X, frame.weights, graph, k, deadline)
+        if found is not None and found.complete:
+            return found
+        if found is not None:
+            incumbent.offer(found.labels)
+    incumbent.offer(annealing.ward_partition(X, graph, k, frame.penalty / frame.weights.mean()))
+    if effort.is_recurrence_alone:
+        _report(incumbent, recurrence.advance(steps, deadline))
+    else:
+        first_nodes = _NODES_BEFORE_DETOUR // (1 + len(X) // 16)
+        _report(incumbent, recurrence.advance(steps, deadline, first_nodes))
+        free = _without_the_scaffold(incumbent, gap, rng, deadline)
+        if free is not None:
+            return free
+        take_turns(_turns(incumbent, steps, rng), incumbent, deadline, frame.floor)
+    return incumbent.solution()
 
 
 def solve(
@@ -120,15 +175,10 @@ def solve(
     effort: Effort,
     rng: Generator,
     deadline: Deadline,
+    gap: float = 0.0,
 ) -> Solution:
     """``k`` may be ``ANY_NUMBER``; values include the penalty."""
-    if k != ANY_NUMBER and (n_pieces := graphs.n_components(graph)) > k:
-        raise ValueError(
-            f"The scaffold falls into {n_pieces} pieces, so it admits no partition into {k} "
-            "clusters. Raise n_neighbors or radius, use scaffold='knn-mst', which is always "
-            f"connected, or ask for at least {n_pieces} clusters."
-        )
     solver = functools.partial(
-        _solve_frame, graph=graph, k=k, effort=effort, rng=rng, deadline=deadline
+        _solve_frame, graph=graph, k=k, effort=effort, gap=gap, rng=rng, deadline=deadline
     )
-    return solve_in_frames(X, weights, k, penalty, solver, 8, deadline)
+    return solve_in_frames(X, weights, k, penalty, solver, 8, deadline, gap)

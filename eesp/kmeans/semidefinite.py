@@ -1,92 +1,101 @@
-"""A lower bound on k-means from its semidefinite relaxation, with pair and triangle cuts.
+"""A lower bound on k-means from its semidefinite relaxation, strengthened by cuts.
 
 Let s be the roots of the weights, and W the Gram matrix of the centred points times s. A partition
 is the matrix Z with s_i s_j / M for two points in a cluster of mass M, and costs tr W - <W, Z>. It
-projects on K directions, s among them, and satisfies linear inequalities: no entry is negative;
-and, for Y = Z / s s', Y_ij ≤ Y_ii and Y_ij + Y_ik ≤ Y_ii + Y_jk.
+projects on K directions, s among them. It also satisfies linear inequalities: no entry is negative,
+and the cuts of `eesp.kmeans.cuts` hold for Y = Z / s s'.
 
 Let P be any sum of those inequalities, so that <P, Z> ≥ 0. Then no partition costs less than tr W
 less the largest <W + P, Z> over all such projections, which takes one eigendecomposition. So the
-bound holds at every iterate, and ADMM only has to find a good P.
+bound holds at every iterate, and ADMM only has to find a good P. With a penalty for each cluster,
+K is free and each direction of the projection pays the penalty.
 
-Peng and Wei (2007), SIAM Journal on Optimization 18. The cuts are those of Piccialli, Sudoso and
-Wiegele's SOS-SDP.
+Peng and Wei (2007), SIAM Journal on Optimization 18.
 """
 
+import copy
 import math
-from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg import eigh, qr
-from scipy.linalg.blas import dsymm, dsyrk
+from scipy.linalg import qr
+from scipy.linalg.blas import dsymm, dsymv, dsyr2, dsyrk
+from scipy.linalg.lapack import ssyevd
+from scipy.sparse import csr_array, vstack
 
-from eesp._core.geometry import sse
-from eesp._core.jit import Floats, Ints, inner
+from eesp._core.jit import Flags, Floats, Ints, inner
 from eesp._core.search import ROUNDOFF, Deadline
-from eesp.kmeans.incumbent import Incumbent
+from eesp.kmeans import cuts
 
 _SPARE_VECTORS = 4  # followed beyond those that the projection uses
-_STEPS_IN_A_ROUND, _NEW_CUTS_A_POINT = 40, 15
-_STEP, _OVER_RELAXATION = 3.0, 1.6  # a third or thrice that step converges, more slowly
-_LARGEST_PART, _MOST_APEXES = 1000, 300
-_SECONDS_A_PAIR = 3e-6  # roughly, for a useful number of steps: it sets the size of the parts
+_FIRST_STEP = 10.0  # times a cluster's cost
+_OVER_RELAXATION = 1.6
+_SWEEPS = 2  # of Hildreth's method in a step; after one alone, the bound wavers
+
+
+class _ScaledCuts(NamedTuple):
+    """Cuts on Z, in compressed rows over the entries of its upper triangle."""
+
+    starts: Ints
+    entries: Ints
+    coefficients: Floats
+    normals: Floats  # as a symmetric matrix, which has half of a coefficient on each side
+    lengths: Floats  # of the normals, squared
 
 
 @inner
-def _project_on_cuts(V: Floats, floors: Floats, inverse: Floats, cuts: Ints, duals: Floats) -> None:
-    """One sweep of Hildreth's method. A pair cut has k = j, and ``floors`` are for Z ≥ 0."""
-    for c in range(len(cuts)):
-        i, j, k = cuts[c, 0], cuts[c, 1], cuts[c, 2]
-        ii, ij = inverse[i] * inverse[i], inverse[i] * inverse[j]
-        ik, jk = (0.0, 0.0) if k == j else (inverse[i] * inverse[k], inverse[j] * inverse[k])
-        slack = ii * V[i, i] + jk * V[min(j, k), max(j, k)] - ij * V[min(i, j), max(i, j)]
-        slack -= ik * V[min(i, k), max(i, k)]
-        change = max(-slack / (ii * ii + (ij * ij + ik * ik + jk * jk) / 2), -duals[c])
-        duals[c] += change
-        V[i, i] += change * ii
-        V[min(i, j), max(i, j)] -= change * ij / 2
-        V[min(i, k), max(i, k)] -= change * ik / 2
-        V[min(j, k), max(j, k)] += change * jk / 2
-    for i in range(len(V)):
-        row, floor = V[i, i:], floors[i, i:]
+def _project_on_cuts(Z: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
+    """One sweep of Hildreth's method over a flattened ``Z``."""
+    for cut in range(len(duals)):
+        terms = range(scaled.starts[cut], scaled.starts[cut + 1])
+        slack = 0.0
+        for term in terms:
+            slack += scaled.coefficients[term] * Z[scaled.entries[term]]
+        change = max(-slack / scaled.lengths[cut], -duals[cut])
+        if change != 0.0:
+            duals[cut] += change
+            for term in terms:
+                Z[scaled.entries[term]] += change * scaled.normals[term]
+
+
+@inner
+def _project_on_signs(Z: Floats, sign_duals: Floats, apart: Flags) -> None:
+    """The same for Z ≥ 0, and for Z = 0 where two points must be apart."""
+    for i in range(len(Z)):
+        row = Z[i, i:]
+        duals = sign_duals[i, i:]
+        is_zero = apart[i, i:]
         for j in range(len(row)):
-            free = row[j] - floor[j]
-            row[j], floor[j] = max(free, 0.0), max(-free, 0.0)
+            free = row[j] - duals[j]
+            allowed = 0.0 if is_zero[j] else max(free, 0.0)
+            row[j] = allowed
+            duals[j] = allowed - free
 
 
 @inner
-def _add_multipliers(P: Floats, inverse: Floats, cuts: Ints, duals: Floats) -> None:
-    for c in range(len(cuts)):
-        i, j, k = cuts[c, 0], cuts[c, 1], cuts[c, 2]
-        P[i, i] += duals[c] * inverse[i] * inverse[i]
-        P[min(i, j), max(i, j)] -= duals[c] * inverse[i] * inverse[j] / 2
-        if k != j:
-            P[min(i, k), max(i, k)] -= duals[c] * inverse[i] * inverse[k] / 2
-            P[min(j, k), max(j, k)] += duals[c] * inverse[j] * inverse[k] / 2
+def _add_cuts(matrix: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
+    """Add each cut's normal times its multiplier to a flattened matrix."""
+    for cut in range(len(duals)):
+        if duals[cut] > 0.0:
+            for term in range(scaled.starts[cut], scaled.starts[cut + 1]):
+                matrix[scaled.entries[term]] += duals[cut] * scaled.normals[term]
 
 
 @inner
-def _add_rest(target: Floats, V: Floats, gram: Floats, weight: float) -> None:
-    for i in range(len(V)):
-        row, own, data = target[i, i:], V[i, i:], gram[i, i:]
-        for j in range(len(row)):
-            row[j] += own[j] + weight * data[j]
+def _sum_triangles(first: Floats, second: Floats, third: Floats, out: Floats) -> None:
+    """Add the upper triangles in one pass, which is most of a step's cost for many points."""
+    for i in range(len(out)):
+        a = first[i, i:]
+        b = second[i, i:]
+        c = third[i, i:]
+        total = out[i, i:]
+        for j in range(len(total)):
+            total[j] = a[j] + b[j] + c[j]
 
 
-@inner
-def _separate(Y: Floats, apexes: Ints, thirds: Ints, violations: Floats) -> None:
-    """For each apex i and each j, the k whose cut is most violated."""
-    for place in range(len(apexes)):
-        i = apexes[place]
-        own = Y[i]
-        for j in range(len(Y)):
-            violations[place, j], thirds[place, j], other, most = own[j] - own[i], j, Y[j], 0.0
-            if j != i and own[j] > own[i] / 4:  # one of the two must be large
-                for k in range(len(Y)):
-                    if own[k] - other[k] > most and k != i and k != j:
-                        most, thirds[place, j] = own[k] - other[k], k
-                violations[place, j] += most
+def _symmetric(upper: Floats) -> Floats:
+    return np.triu(upper) + np.triu(upper, 1).T
 
 
 def _capped_simplex(values: Floats, total: int) -> Floats:
@@ -97,122 +106,196 @@ def _capped_simplex(values: Floats, total: int) -> Floats:
 
 
 class Relaxation:
-    """ADMM between the projections and the inequalities. Matrices hold their upper triangle."""
+    """ADMM between the projections and the inequalities, from a partition with this ``cost``.
 
-    def __init__(self, points: Floats, weights: Floats, labels: Ints, K: int, cost: float) -> None:
-        n, roots = len(points), np.sqrt(weights / weights.mean())
-        scaled = (points - weights @ points / weights.sum()) * np.sqrt(weights)[:, None]
-        self._gram, self._mean, self._inverse = scaled @ scaled.T, roots / math.sqrt(n), 1 / roots
-        self._K, self._rho = K, _STEP * cost / K
-        members = (labels == np.arange(K)[:, None]) * roots
-        members /= np.maximum(np.linalg.norm(members, axis=1, keepdims=True), 1e-150)
-        self._V, self._floors = members.T @ members, np.zeros((n, n))
-        self._cuts, self._duals = np.empty((0, 3), np.int64), np.empty(0)
-        self._basis = self._spectrum(self._V + self._gram / self._rho, K + _SPARE_VECTORS)[1]
+    Points that must share a cluster form a group, and ``groups`` gives each point's. The matrices
+    have a row for each group, and only their upper triangles count. W and P are in units of the
+    step size. With a ``penalty``, ``K`` is ignored.
+    """
 
-    def _spectrum(self, upper: Floats, count: int) -> tuple[Floats, Floats]:
-        """The leading eigenpairs across the direction of the mean."""
-        n, mean = len(upper), self._mean
-        matrix = np.triu(upper) + np.triu(upper, 1).T
-        pull = matrix @ mean
-        pull -= (
-            (pull @ mean - 2 * np.linalg.norm(matrix)) / 2 * mean
-        )  # sends the mean to the bottom
-        matrix -= np.outer(pull, mean) + np.outer(mean, pull)
-        return eigh(matrix, subset_by_index=(max(n - count, 1), n - 1), check_finite=False)
+    def __init__(
+        self, points: Floats, weights: Floats, labels: Ints, K: int, cost: float, penalty: float = 0
+    ) -> None:
+        n = len(points)
+        self._K = K
+        self._unit = _FIRST_STEP * cost / (labels.max() + 1)
+        self._penalty = penalty / self._unit
+        centred = points - weights @ points / weights.sum()
+        scaled = centred * np.sqrt(weights / self._unit)[:, None]
+        self._gram = scaled @ scaled.T
+        self._trace = self._gram.trace()
+        self._roots = np.sqrt(weights / weights.mean())
+        self.groups = np.arange(n)
+        self.apart = np.zeros((n, n), bool)
+        members = (labels == np.unique(labels)[:, None]) * self._roots
+        members /= np.linalg.norm(members, axis=1, keepdims=True)
+        self._Z = members.T @ members
+        self._sign_duals = np.zeros((n, n))
+        self._use_cuts(csr_array((0, n * n)), np.empty(0))
+        vectors = np.linalg.eigh(self._across_mean(self._Z + self._gram), "U")[1]
+        self._basis = vectors[:, 1:][:, -(len(members) + _SPARE_VECTORS) :]
 
-    def step(self) -> None:
-        basis, mean, target = self._basis, self._mean[:, None], self._multipliers()
-        _add_rest(target, self._V, self._gram, 1 / self._rho)
-        # The leading eigenvectors are followed from step to step, by one Rayleigh-Ritz update.
-        span = np.hstack([mean, basis, dsymm(1.0, target.T, basis, lower=True)])
-        span = qr(span, mode="economic", check_finite=False)[0][:, 1:]
-        values, vectors = np.linalg.eigh(span.T @ dsymm(1.0, target.T, span, lower=True))
-        shares, vectors = _capped_simplex(values[::-1], self._K - 1), span @ vectors[:, ::-1]
+    @property
+    def _mean(self) -> Floats:
+        """The direction s, which every projection keeps."""
+        return self._roots / math.sqrt(len(self.groups))
+
+    @property
+    def Y(self) -> Floats:
+        return _symmetric(self._Z) / np.outer(self._roots, self._roots)
+
+    @property
+    def leverages(self) -> Floats:
+        """Each group's distance from the centre of all, times the root of its mass."""
+        return np.sqrt(self._gram.diagonal().clip(0))
+
+    @property
+    def n_bytes(self) -> int:
+        """Roughly how much memory it holds."""
+        return 3 * self._Z.nbytes + 32 * self._cuts.nnz
+
+    def _use_cuts(self, matrix: csr_array, duals: Floats) -> None:
+        matrix.eliminate_zeros()
+        has_terms = np.diff(matrix.indptr) > 0
+        self._cuts = matrix = matrix if has_terms.all() else matrix[has_terms]
+        self._duals = duals[has_terms]
+        rows, columns = np.divmod(matrix.indices, len(self._roots))
+        coefficients = matrix.data / (self._roots[rows] * self._roots[columns])
+        normals = np.where(rows == columns, coefficients, coefficients / 2)
+        self._scaled = _ScaledCuts(
+            starts=matrix.indptr.astype(np.uint32),
+            entries=matrix.indices.astype(np.uint32),
+            coefficients=coefficients,
+            normals=normals,
+            lengths=np.add.reduceat(coefficients * normals, matrix.indptr[:-1]),
+        )
+
+    def _across_mean(self, upper: Floats) -> Floats:
+        """The matrix with s made its lowest eigenvector, and unchanged at right angles to s."""
+        mean = self._mean
+        image = dsymv(1.0, upper.T, mean, lower=True)
+        image -= (image @ mean - 3 * np.linalg.norm(upper)) / 2 * mean
+        return dsyr2(-1.0, image, mean, a=upper.T, lower=True).T
+
+    def run(self, n_steps: int, deadline: Deadline) -> None:
+        """Take some steps of ADMM, or as many as there is time for."""
+        target = np.zeros_like(self._Z)
+        for _ in range(n_steps):
+            if deadline.passed:
+                break
+            _sum_triangles(self._Z, self._gram, self._sign_duals, target)
+            _add_cuts(target.ravel(), self._scaled, self._duals)
+            factor = self._nearest_projection(target)
+            blend = {"beta": 1 - _OVER_RELAXATION, "c": self._Z.T, "overwrite_c": True}
+            self._Z = dsyrk(_OVER_RELAXATION, factor, lower=True, **blend).T
+            # With the last multipliers added, as they are, Hildreth's method goes on from here.
+            for _ in range(_SWEEPS):
+                _project_on_cuts(self._Z.ravel(), self._scaled, self._duals)
+                _project_on_signs(self._Z, self._sign_duals, self.apart)
+
+    def _nearest_projection(self, target: Floats) -> Floats:
+        """F, such that F F' is the mixture of projections that lies nearest to ``target``."""
+        values, vectors = self._leading_eigenpairs(target)
+        if self._penalty:
+            shares = (values - self._penalty).clip(0, 1)
+        else:
+            shares = _capped_simplex(values, self._K - 1)
         rank = np.count_nonzero(shares)
         self._basis = vectors[:, : rank + _SPARE_VECTORS]
-        factor = np.hstack([mean, vectors[:, :rank] * np.sqrt(shares[:rank])])
-        blend = {"beta": 1 - _OVER_RELAXATION, "c": self._V.T, "lower": True, "overwrite_c": True}
-        self._V = dsyrk(_OVER_RELAXATION, factor, **blend).T
-        # With the last multipliers added, as they are, this is where Hildreth's method left off.
-        _project_on_cuts(self._V, self._floors, self._inverse, self._cuts, self._duals)
+        return np.column_stack([self._mean, vectors[:, :rank] * np.sqrt(shares[:rank])])
 
-    def _multipliers(self) -> Floats:
-        """P, over the step size."""
-        P = self._floors.copy()
-        _add_multipliers(P, self._inverse, self._cuts, self._duals)
-        return P
+    def _leading_eigenpairs(self, target: Floats) -> tuple[Floats, Floats]:
+        """Those at right angles to s, the largest first.
+
+        If few are needed, they are followed from step to step by one Rayleigh-Ritz update.
+        """
+        if 3 * self._basis.shape[1] > len(target):
+            # Single precision is quicker, and enough: the bound does not rely on the steps.
+            across = self._across_mean(target).astype(np.float32)
+            values, vectors, _ = ssyevd(across.T, lower=True, overwrite_a=True)
+            return values[:0:-1].astype(float), vectors[:, :0:-1].astype(float)
+        images = dsymm(1.0, target.T, self._basis, lower=True)
+        span = np.column_stack([self._mean, self._basis, images])
+        span = qr(span, mode="economic", check_finite=False)[0][:, 1:]
+        values, vectors = np.linalg.eigh(span.T @ dsymm(1.0, target.T, span, lower=True))
+        return values[::-1], span @ vectors[:, ::-1]
 
     def bound(self) -> float:
-        """Less the rounding of the sums and of the eigenvalues."""
-        matrix, mean = np.triu(self._gram + self._rho * self._multipliers()), self._mean
-        along = 2 * mean @ matrix @ mean - mean**2 @ matrix.diagonal()
-        values = self._spectrum(matrix, self._K - 1)[0]
-        size = np.linalg.norm(matrix) + self._rho * self._duals.sum() * self._inverse.max() ** 2
-        error = 16 * ROUNDOFF * self._K * math.sqrt(len(matrix)) * (size + self._gram.trace())
-        return self._gram.trace() - along - values.sum() - error
+        """No partition costs less. The rounding of the sums and eigenvalues is taken off."""
+        matrix = self._gram + self._sign_duals
+        _add_cuts(matrix.ravel(), self._scaled, self._duals)
+        matrix = _symmetric(matrix)
+        # All eigenvalues are computed: LAPACK's drivers for a subset can lose some that are tied.
+        values = np.linalg.eigvalsh(self._across_mean(matrix), "U")[:0:-1]
+        if self._penalty:
+            n_directions = len(matrix)
+            gain = (values - self._penalty).clip(0).sum() - self._penalty
+        else:
+            n_directions = self._K
+            gain = values[: self._K - 1].sum()
+        gain += self._mean @ matrix @ self._mean
+        size = np.linalg.norm(matrix) + np.linalg.norm(self._sign_duals) + self._trace
+        size += self._duals @ np.sqrt(self._scaled.lengths) + self._penalty
+        error = 16 * ROUNDOFF * n_directions * math.sqrt(len(self.groups)) * size
+        return self._unit * (self._trace - gain - error)
 
-    def renew_cuts(self, rng: Generator) -> None:
-        """Drop those that have no multiplier, and add the most violated."""
-        n, Y = len(self._V), np.triu(self._V) * np.outer(self._inverse, self._inverse)
-        apexes = rng.permutation(n)[:_MOST_APEXES]
-        thirds, violations = np.empty((len(apexes), n), np.int64), np.empty((len(apexes), n))
-        _separate(Y + np.triu(Y, 1).T, apexes, thirds, violations)
-        count = min(_NEW_CUTS_A_POINT, n - 1)
-        places, seconds = (
-            np.arange(len(apexes))[:, None],
-            violations.argpartition(-count)[:, -count:],
+    def rebalance(self) -> None:
+        """Set the step size so that P is about as large as Z, at which ADMM converges fastest."""
+        multipliers = self._sign_duals.copy()
+        _add_cuts(multipliers.ravel(), self._scaled, self._duals)
+        ratio = np.linalg.norm(np.triu(multipliers)) / np.linalg.norm(np.triu(self._Z))
+        factor = np.clip(ratio, 1 / 2, 2)
+        self._unit *= factor
+        self._penalty /= factor
+        self._trace /= factor
+        self._gram = self._gram / factor
+        self._sign_duals /= factor
+        self._duals = self._duals / factor
+
+    def renew_cuts(self, rng: Generator, network: cuts.Network | None = None) -> None:
+        """Drop those that have no multiplier, and add violated ones."""
+        Y = self.Y
+        is_active = self._duals > 0
+        parts = [self._cuts[is_active], cuts.violated_triangles(Y, rng)]
+        if network is not None:
+            parts.append(cuts.violated_separators(Y, self.groups, network, rng))
+        matrix = vstack(parts, format="csr")
+        duals = np.zeros(matrix.shape[0])
+        duals[: is_active.sum()] = self._duals[is_active]
+        self._use_cuts(matrix, duals)
+
+    def narrowed(self, groups: Ints, apart: Flags) -> Self:
+        """A copy for larger groups, or more pairs of them apart, which starts where this one is."""
+        n = len(apart)
+        moved_to = np.empty(len(self.apart), np.int64)
+        moved_to[self.groups] = groups
+        child = copy.copy(self)
+        child.groups = groups
+        child.apart = apart
+        child._roots = np.sqrt(np.bincount(moved_to, self._roots**2))
+        # This has orthonormal rows, and takes each partition's Z to its Z for the new groups.
+        merge = csr_array((self._roots / child._roots[moved_to], (moved_to, range(len(moved_to)))))
+        child._gram, child._Z, child._sign_duals = (
+            np.ascontiguousarray(merge @ (merge @ _symmetric(matrix)).T)
+            for matrix in (self._gram, self._Z, self._sign_duals)
         )
-        fresh = np.stack(np.broadcast_arrays(apexes[:, None], seconds, thirds[places, seconds]), -1)
-        fresh, kept = fresh[violations[places, seconds] > 0], self._duals > 0
-        self._cuts = np.vstack([self._cuts[kept], fresh])
-        self._duals = np.append(self._duals[kept], np.zeros(len(fresh)))
+        # A negative multiplier is valid only where the entry must be zero.
+        np.maximum(child._sign_duals, 0, out=child._sign_duals, where=~apart)
+        child._basis = merge @ self._basis
+        is_active = self._duals > 0
+        terms = self._cuts[is_active].tocoo()
+        rows, columns = np.divmod(terms.col, len(moved_to))
+        matrix = cuts.from_terms(terms.row, moved_to[rows], moved_to[columns], terms.data, n)
+        child._use_cuts(matrix, self._duals[is_active])
+        return child
 
 
 def spectral_bound(points: Floats, weights: Floats, K: int) -> float:
     """The bound for P = 0: the scatter that the first K - 1 principal axes leave."""
-    mean, scatter = weights @ points / weights.sum(), np.zeros((points.shape[1],) * 2)
+    mean = weights @ points / weights.sum()
+    scatter = np.zeros((points.shape[1], points.shape[1]))
     for rows in np.array_split(np.arange(len(points)), 1 + points.size // 1_000_000):
         centred = (points[rows] - mean) * np.sqrt(weights[rows, None])
         scatter += centred.T @ centred
     error = 16 * ROUNDOFF * K * math.sqrt(len(points)) * scatter.trace()
     return scatter.trace() - np.linalg.eigvalsh(scatter)[::-1][: K - 1].sum() - error
-
-
-def _bound_of(
-    incumbent: Incumbent, rows: Ints, rng: Generator, share: Deadline, deadline: Deadline
-) -> Iterator[float]:
-    """Rising bounds for some of the points, until their share of time is up or they stall."""
-    points, weights, labels = (
-        incumbent.points[rows],
-        incumbent.weights[rows],
-        incumbent.labels[rows],
-    )
-    cost, bounds = sse(points, labels, weights), [0.0]
-    if len(rows) <= incumbent.n_clusters + 1 or not cost > 1e-30 * weights.sum():
-        return
-    relaxation = Relaxation(points, weights, labels, incumbent.n_clusters, cost)
-    while True:
-        for _ in range(_STEPS_IN_A_ROUND):
-            if not deadline.passed:
-                relaxation.step()
-        bounds.append(max(bounds[-1], relaxation.bound()))
-        yield bounds[-1]
-        earlier = bounds[len(bounds) // 2]
-        if share.passed or (len(bounds) > 20 and bounds[-1] - earlier < (cost - earlier) / 100):
-            return
-        relaxation.renew_cuts(rng)
-
-
-def search(incumbent: Incumbent, rng: Generator, deadline: Deadline) -> Iterator[None]:
-    """Raise the bound. Many points are dealt into like parts, whose bounds add up."""
-    n, K = len(incumbent.points), incumbent.n_clusters
-    size = np.clip(deadline.remaining / n / _SECONDS_A_PAIR, 10 * K, max(_LARGEST_PART, 2 * K))
-    n_parts, total = max(round(n / size), math.ceil(n / _LARGEST_PART / 1.2)), 0.0
-    order = np.lexsort((incumbent.points[:, 0], incumbent.labels))
-    for part in range(n_parts):
-        bound, share = 0.0, deadline.part(1 / (n_parts - part))
-        for bound in _bound_of(incumbent, order[part::n_parts], rng, share, deadline):
-            incumbent.raise_bound(total + bound)
-            yield
-        total += bound

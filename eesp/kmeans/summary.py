@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from eesp._core.jit import Floats, Ints
 from eesp._core.text import Report, table
 from eesp._core.validation import column_names
 
@@ -43,20 +45,38 @@ def as_record(fit: Any, centres: Any) -> dict[str, Any]:
     ]
     facts = {"inertia": fit.inertia_, "lower_bound": fit.lower_bound_, "status": fit.status_}
     facts |= {"explained": fit.explained_, "breaks": _breaks(centres)}
-    return facts | {"scaffold": fit.scaffold, "verdict": fit.verdict(), "groups": clusters}
+    facts |= {"gap": gap(fit)}
+    scaffold = fit.scaffold if isinstance(fit.scaffold, str | None) else "given"
+    return facts | {"scaffold": scaffold, "verdict": fit.verdict(), "groups": clusters}
 
 
-def comparison(fit: Any, X: Any) -> dict[str, Any]:
-    """A row of the table by K. The silhouette is that of a sample of the rows, unweighted."""
-    from sklearn.metrics import silhouette_score
+def _silhouette(points: Floats, labels: Ints, weights: Floats) -> float | None:
+    """The mean silhouette, in which a row counts as so many copies as its weight.
 
-    rows = np.random.default_rng(0).permutation(len(X))[:_ROWS_FOR_SILHOUETTE]
-    points, labels = np.asarray(X)[rows], fit.labels_[rows]
-    points = points - np.median(points, axis=0)  # scikit-learn's distances lose digits to an offset
-    is_defined = 1 < len(np.unique(labels)) < len(rows)
-    silhouette = (
-        float(silhouette_score(points / np.abs(points).max(), labels)) if is_defined else None
-    )
+    Weights below 1 are taken to be in units of the least of them.
+    """
+    clusters, labels = np.unique(labels, return_inverse=True)
+    copies = weights / min(weights.min(), 1)
+    members = (labels[:, None] == np.arange(len(clusters))) * copies[:, None]
+    sizes = members.sum(axis=0)
+    if len(clusters) == 1 or (sizes == 1).all():
+        return None
+    points = points / np.abs(points).max()
+    blocks = np.array_split(points, 1 + len(points) // 500)
+    sums = np.vstack([cdist(block, points) @ members for block in blocks])
+    own = (np.arange(len(points)), labels)
+    within = sums[own] / np.maximum(sizes[labels] - 1, 1e-300)
+    sums[own] = np.inf
+    between = (sums / sizes).min(axis=1)
+    scores = (between - within) / np.maximum(between, within).clip(1e-300)
+    return float(np.average(scores * (sizes[labels] > 1), weights=copies))
+
+
+def comparison(fit: Any, X: Any, weights: Floats | None = None) -> dict[str, Any]:
+    """A row of the table by K. For many rows, the silhouette is that of a sample."""
+    weights = np.ones(len(X)) if weights is None else weights
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_ROWS_FOR_SILHOUETTE]
+    silhouette = _silhouette(np.asarray(X)[rows], fit.labels_[rows], weights[rows])
     facts = {"k": fit.n_clusters_, "inertia": fit.inertia_, "explained": fit.explained_}
     return facts | {"silhouette": silhouette, "status": fit.status_, "gap": gap(fit)}
 

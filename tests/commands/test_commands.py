@@ -10,8 +10,9 @@ import openpyxl
 import pandas as pd
 import pytest
 from commandline import fitted, refusal, run, slopes
+from sklearn.metrics import silhouette_score
 
-from eesp import ClusterwiseRegression
+from eesp import ClusterwiseRegression, ExactKMeans
 from eesp._core.resources import DATA, replacing
 
 
@@ -332,3 +333,55 @@ def test_an_archive_is_checked_without_the_books_tools(inputs, monkeypatch):
     for tool in ("jupyter_book", "jupytext", "papermill"):
         monkeypatch.setitem(sys.modules, tool, None)
     assert "match their checksums" in run("verify", inputs / "archive_format_1.zip").stdout
+
+
+def test_tied_eigenvalues_do_not_stop_the_command(inputs):
+    result = run("cluster", inputs / "one_hot_28.csv", "-k", 2, "--time-limit", 0.5, "--json")
+    record = json.loads(result.stdout)
+    assert 0.9 * record["inertia"] < record["lower_bound"] <= record["inertia"]
+
+
+def test_the_silhouette_counts_weights_as_copies(inputs):
+    file = inputs / "length_frequencies.csv"
+    record = json.loads(run("cluster", file, "-k", "2-7", "--weights", "count", "--json").stdout)
+    rows = pd.read_csv(file)
+    copies = rows.iloc[:, :1].to_numpy().repeat(rows["count"], axis=0)
+    expected = silhouette_score(copies, ExactKMeans(4).fit(copies).labels_)
+    assert len(record["groups"]) == 4 and record["by_k"][2]["silhouette"] == pytest.approx(expected)
+
+
+@pytest.fixture
+def on_a_map(tmp_path):
+    """Four areas in a row. The two ends are alike, and so are the two in the middle."""
+    (tmp_path / "areas.csv").write_text("area,value\nAsh,0\nBirch,10\nCedar,12\nDale,1\n")
+
+    def arguments(edges):
+        (tmp_path / "edges.csv").write_text(edges)
+        return "cluster", tmp_path / "areas.csv", "--edges", tmp_path / "edges.csv"
+
+    return arguments
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        "from,to\nAsh,Birch\nBirch,Cedar\nCedar,Dale\n",
+        "Ash,Birch\nBirch,Cedar\nCedar,Dale\n",
+        "a;b\nbirch;ASH\nAsh;Birch\nAsh;Ash\n\nBirch; Cedar\nCedar;Dale\nCedar;Dale\n",
+    ],
+)
+def test_edges_keep_clusters_connected(on_a_map, edges):
+    record = json.loads(run(*on_a_map(edges), "-k", 2, "--json").stdout)
+    assert (record["inertia"], record["status"]) == (pytest.approx(206 / 3), "optimal")
+
+
+def test_islands_and_unknown_names_are_named(on_a_map):
+    island = on_a_map("a,b\nAsh,Birch\nBirch,Cedar\nDale,\n")
+    assert "with the mainland: 5" in run(*island, "-k", 2).stderr
+    assert "with the mainland: 5" in refusal(*island, "-k", 1)
+    assert "names 'elm'" in refusal(*on_a_map("a,b\nAsh,Birch\nBirch,Elm\n"))
+
+
+def test_the_gap_reaches_the_search():
+    record = json.loads(run("cluster", DATA / "wine.csv", "-k", 9, "--gap", 0.9, "--json").stdout)
+    assert 1e-4 < record["gap"] <= 0.9

@@ -148,3 +148,16 @@ def test_a_scaffold_is_refused_or_given_up_in_time(rng):
         late = mock.patch.object(Deadline, "passed", True)
         with late, pytest.raises(ValueError, match="could not be built within time_limit"):
             ExactKMeans(scaffold=scaffold, radius=1.0).fit(rng.normal(size=(50, 3)))
+
+
+@pytest.mark.parametrize("options", [{}, {"penalty": 40.0}, {"scaffold": "knn"}])
+def test_a_gap_stops_the_search(rng, options):
+    X = rng.normal(size=(70, 10))
+    fit = ExactKMeans(6, gap=0.2, time_limit=None, **options).fit(X)
+    assert 1e-4 < 1 - fit.lower_bound_ / fit.objective_ <= 0.2
+    assert fit.status_ == "incomplete" and "within the gap asked for" in fit.verdict()
+
+
+def test_other_rows_are_drawn_with_their_nearest_centres():
+    ax = ExactKMeans(4).fit(ruspini()).plot(ruspini()[:5])
+    assert [len(dots.get_offsets()) for dots in ax.collections] == [5]

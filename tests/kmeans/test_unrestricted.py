@@ -14,7 +14,14 @@ from strategies import generators, point_sets
 
 from eesp._core.geometry import sse
 from eesp._core.search import Deadline
-from eesp.kmeans import column_generation, incumbent, pricing, semidefinite, unrestricted
+from eesp.kmeans import (
+    branch_and_cut,
+    column_generation,
+    incumbent,
+    pricing,
+    semidefinite,
+    unrestricted,
+)
 from eesp.kmeans import repetitive_branch_and_bound as repetitive
 from eesp.kmeans import spatial_branch_and_bound as spatial
 from eesp.kmeans.incumbent import Incumbent, best_of_starts
@@ -161,8 +168,9 @@ def test_the_relaxation_bounds_the_optimum_at_every_iterate(X, k, rng):
     relaxation = semidefinite.Relaxation(found.points, found.weights, found.labels, k, found.value)
     for step in range(150):
         assert relaxation.bound() <= reference.value
-        relaxation.step()
+        relaxation.run(1, Deadline(None))
         if step % 10 == 9:
+            relaxation.rebalance()
             relaxation.renew_cuts(rng)
     assert relaxation.bound() > 0.7 * reference.value or found.value > 30 * reference.value
 
@@ -171,7 +179,7 @@ def test_cuts_close_most_of_the_relaxations_gap(rng):
     found = poor(rng.normal(size=(60, 6)), 4, rng)
     found.offer(best_of_starts(found.points, found.weights, 4, 200, rng, Deadline(None)))
     gaps = []
-    for _ in itertools.islice(semidefinite.search(found, rng, Deadline(None)), 15):
+    for _ in itertools.islice(branch_and_cut.search(found, rng), 15):
         gaps.append(1 - found.lower_bound / found.value)
     assert 0 < gaps[-1] < 0.02 < gaps[0]
 
@@ -180,8 +188,8 @@ def test_cuts_close_most_of_the_relaxations_gap(rng):
 def test_parts_bound_the_whole(X, rng):
     reference, found = poor(X, 2, rng), poor(X, 2, rng)
     finish(repetitive.search(reference))
-    with mock.patch.multiple(semidefinite, _LARGEST_PART=8, _STEPS_IN_A_ROUND=3):
-        finish(semidefinite.search(found, rng, Deadline(None)))
+    with mock.patch.multiple(branch_and_cut, MOST_POINTS=10, _STEPS_IN_A_ROUND=3):
+        finish(branch_and_cut.search_in_parts(found, rng))
     assert found.lower_bound <= reference.value
 
 
@@ -250,3 +258,37 @@ def test_columns_within_a_wide_margin_are_all_listed(rng):
     with mock.patch.object(pricing, "_FEW_IN_DOUBT", 0):
         listed = finish(pricing.enumerate_columns(X, weights, duals, 1.0))
     assert set(listed) == {key for key, profit in profits.items() if profit > 1.0}
+
+
+@given(small, st.integers(2, 4), st.sampled_from([1, 20]), generators)
+def test_branch_and_cut_matches_enumeration(X, k, n_steps, rng):
+    """With one step in a round the bounds are weak, and the branching must do the work."""
+    least, found = naive.least_sse(X, k), poor(X, k, rng)
+    rounds = mock.patch.multiple(branch_and_cut, _STEPS_IN_A_ROUND=n_steps, _LEAST_PROGRESS=1)
+    with no_local_search(), rounds:
+        for _ in branch_and_cut.search(found, rng):
+            assert found.lower_bound <= least * (1 + 1e-9)
+    assert found.is_certified and found.value == pytest.approx(least, rel=1e-9)
+
+
+@pytest.mark.parametrize("n", [20, 30])
+@pytest.mark.parametrize("k", [2, 3, 5, 8, 13])
+def test_the_relaxation_on_tied_eigenvalues(rng, n, k):
+    """Every partition of the corners of a simplex costs n - k."""
+    relaxation = semidefinite.Relaxation(np.eye(n), np.ones(n), np.arange(n) % k, k, n - k)
+    for _ in range(5):
+        assert relaxation.bound() <= n - k
+        relaxation.run(10, Deadline(None))
+        relaxation.renew_cuts(rng)
+    assert relaxation.bound() > 0.99 * (n - k)
+
+
+def test_a_bound_above_a_partition_certifies_nothing(rng):
+    found = poor(rng.normal(size=(30, 2)), 3, rng)
+    with pytest.warns(RuntimeWarning, match="lower bound exceeded"):
+        found.raise_bound(1.04 * found.value)
+    assert not found.is_certified
+    found.raise_bound(0.99 * found.value)
+    with pytest.warns(RuntimeWarning, match="lower bound exceeded"):
+        found.offer(found.labels)
+    assert not found.is_certified

@@ -14,9 +14,8 @@ GAPS, SCAFFOLDS = (
     (0, 1, 2, 3, 4, 5, 6),
     ("MST", "2-NN-MST", "3-NN-MST", "5-NN-MST", "Gabriel", "Delaunay"),
 )
-# Samples of each mixture. From 250 to 500 points the solver starts with column generation, which
-# now and then takes many times its usual work, so no size lies there.
-SIZES = {15: 40, 30: 40, 60: 40, 125: 40, 600: 8, 1500: 5, 4000: 5}
+# Samples of each mixture, by its size.
+SIZES = {15: 40, 30: 40, 60: 40, 125: 40, 250: 20, 500: 10, 600: 8, 1500: 5, 4000: 5}
 GAP, DISC = 3.0, 3.5
 
 

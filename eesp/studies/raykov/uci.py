@@ -13,7 +13,7 @@ from eesp._core.geometry import sse
 from eesp._core.jit import Ints
 from eesp._core.search import Deadline
 from eesp._core.seeds import named_rng
-from eesp.kmeans import semidefinite
+from eesp.kmeans import branch_and_cut
 from eesp.kmeans.incumbent import Incumbent, best_of_starts
 from eesp.scaffold import coverage, graphs
 from eesp.scaffold.trees import solve_forest
@@ -22,7 +22,7 @@ from eesp.studies.raykov import baselines, designs
 from eesp.studies.runner import Cell, Record, Runner, study
 
 N_SINGLE_STARTS, SAMPLE_SIZE, SAMPLES_EACH = 20, 15, 20
-N_BOUND_STARTS, N_BOUND_ROUNDS = 100, 6
+N_BOUND_STARTS, N_BOUND_ROUNDS = 100, 8
 SAMPLE_SCAFFOLDS = ("MST", "2-NN", "2-NN-MST", "5-NN")
 _load = cache(uci)
 
@@ -59,7 +59,7 @@ def unrestricted_range(replication: int, seed: int, data: str) -> Iterator[Recor
     X, K, rng = _load(data).X, _load(data).n_classes, named_rng("uci bound", data, seed=seed)
     best, endless = Incumbent(X, np.ones(len(X)), K), Deadline(None)
     best.offer(best_of_starts(X, best.weights, K, N_BOUND_STARTS, rng, endless))
-    for _ in itertools.islice(semidefinite.search(best, rng, endless), N_BOUND_ROUNDS):
+    for _ in itertools.islice(branch_and_cut.search(best, rng), N_BOUND_ROUNDS):
         pass
     yield {"best": best.value, "bound": best.lower_bound}
 
