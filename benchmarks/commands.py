@@ -29,7 +29,7 @@ def commands() -> Iterator[Row]:
             seconds = command(*arguments, EESP_CACHE=str(Path(folder, arguments[0])))[0]
             yield against(f"The first `eesp {arguments[0]}`, which compiles", seconds, 7.0)
         yield _best("`eesp fit`, 300 rows", 1.0, *fit)
-        others = [_best(m, None, *fit, "--method", m) for m in METHODS[1:]]
+        others = [_best(m, None, *fit, "--method", m) for m in list(METHODS)[1:]]
         slowest = max(others, key=lambda row: float(row["time"].split()[0]))
         yield slowest | {"case": f"The same by the slowest other method, {slowest['case']}"}
         yield _best("`eesp cluster`, 300 rows", None, *cluster)

@@ -18,7 +18,7 @@ def column_names(estimator: Any) -> list[str]:
 
 
 def require_finite(X: Floats, names: Sequence[str], largest: float = sys.float_info.max) -> None:
-    if X.min() >= -largest and X.max() <= largest:
+    if X.min(initial=0) >= -largest and X.max(initial=0) <= largest:
         return
     row, column = np.argwhere(~(np.abs(X) <= largest))[0]
     value = X[row, column]

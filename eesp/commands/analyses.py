@@ -90,28 +90,60 @@ class _Job:
         click.echo(text)
 
 
+def _listed(names: str | None) -> list[str]:
+    return [name.strip() for name in (names or "").split(",") if name.strip()]
+
+
 def regress(formula: str, k: int | str, method: str, **options: Any) -> None:
-    from eesp.files.formula import design
+    from eesp.files.formula import Extras, design
     from eesp.regression.estimator import MAX_COVARIATES, ClusterwiseRegression
     from eesp.regression.methods import SWITCHES
     from eesp.regression.summary import as_record
 
     job = _Job(formula, **options)
-    X, y, weights, intercept, subjects, variable = design(
-        formula, job.columns, MAX_COVARIATES, job.weights
+    named = {
+        "sample_weight": options["weights"],
+        "counts": options["counts"],
+        "trials": options["trials"],
+    }
+    extras = Extras(
+        numbers={role: job.columns.table.index(name) for role, name in named.items() if name},
+        offset=options["offset"],
+        concomitant=" + ".join(_listed(options["concomitant"])),
     )
-    settings = {name: options[name] for name in ("outliers", *SWITCHES)} | job.shared
-    fit = ClusterwiseRegression(k, method=method.lower(), fit_intercept=intercept, **settings)
-    job.fit(fit, X, y, sample_weight=weights, groups=subjects)
+    problem = design(formula, job.columns, MAX_COVARIATES, extras)
+    X = problem.X
+    y = problem.y
+    if X.shape[1] == 0 and options["family"] == "gaussian" and "groups" not in problem.more:
+        raise ValueError("The formula has no covariate. To cluster one column, use eesp cluster.")
+    keywords = {"auto": "auto", "all": "all", "none": None}
+    answers: dict[str, bool | str] = {"auto": "auto", "yes": True, "no": False}
+    fit = ClusterwiseRegression(
+        k,
+        method=method.lower(),
+        fit_intercept=problem.intercept,
+        shared=keywords.get(options["shared"].lower(), _listed(options["shared"])),
+        random_intercept=answers[options["random_intercept"]],
+        **{name: options[name] for name in ("family", "outliers", "n_starts", *SWITCHES)},
+        **job.shared,
+    )
+    job.fit(fit, X, y, **problem.more)
+    more = {
+        name: value
+        for name, value in problem.more.items()
+        if name not in ("sample_weight", "counts")
+    }
 
     def rows() -> dict[str, np.ndarray]:
-        membership = fit.membership(X, y, subjects)[np.arange(len(y)), fit.labels_]
-        results = {"group": fit.labels_, "membership": membership, "outlier": fit.outliers_}
-        more = {"outlier_probability": fit.outlier_probability_}
-        return results | more if options["outlier_probability"] else results
+        memberships = fit.membership(X, y, **more)
+        own = memberships[np.arange(len(y)), fit.labels_]
+        results = {"group": fit.labels_, "membership": own, "outlier": fit.outliers_}
+        if options["outlier_probability"]:
+            results["outlier_probability"] = fit.outlier_probability_
+        return results | {f"membership_{k}": column for k, column in enumerate(memberships.T)}
 
     def plot() -> Any:
-        return fit.plot(X, y, against=variable if X.shape[1] > 1 else None, groups=subjects)
+        return fit.plot(X, y, against=problem.only_variable if X.shape[1] > 1 else None, **more)
 
     job.finish(fit.summary, lambda: as_record(fit), rows, plot)
 

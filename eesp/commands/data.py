@@ -71,9 +71,11 @@ def _common(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _switch(name: str, *words: str) -> Any:
+def _switch(name: str, about: str, *words: str) -> Any:
     choices = click.Choice(["auto", *words], case_sensitive=False)
-    return click.option(f"--{name}", type=choices, default="auto", help="auto chooses by BIC.")
+    return click.option(
+        f"--{name}", type=choices, default="auto", help=f"{about} auto chooses by BIC."
+    )
 
 
 def _cluster_counts(context: click.Context, parameter: click.Parameter, text: str) -> range:
@@ -104,14 +106,34 @@ def _group_count(context: click.Context, parameter: click.Parameter, text: str) 
     "--method",
     default="auto",
     show_default=True,
-    help="Or exact, adaptive, vote, mean, median, select, alternation, em, trimmed.",
+    help="Or exact, adaptive, vote, mean, median, select, alternation, em, trimmed or "
+    "trimmed-select.",
 )
 @click.option("--outliers/--no-outliers", default=True, help="Whether the model has outliers.")
 @click.option("--outlier-probability", is_flag=True, help="Add it to the rows of --out.")
-@_switch("scales", "equal", "own")
-@_switch("mixing", "constant", "covariates")
-@_switch("errors", "normal", "t")
-@_switch("noise", "constant", "growing")
+@click.option(
+    "--family",
+    type=click.Choice(["gaussian", "poisson", "binomial"], case_sensitive=False),
+    default="gaussian",
+    show_default=True,
+    help="The law of the response in a group.",
+)
+@click.option(
+    "--shared",
+    default="auto",
+    metavar="A,B|all|none",
+    help="The covariates whose coefficients every group shares. auto chooses by BIC.",
+)
+@click.option("--counts", metavar="COLUMN", help="How many observations each row stands for.")
+@click.option("--offset", metavar="TERM", help="A known term, such as log(exposure).")
+@click.option("--trials", metavar="COLUMN", help="For the binomial family, the numbers of trials.")
+@click.option("--concomitant", metavar="A,B", help="Covariates for membership alone.")
+@click.option("--starts", "n_starts", type=int, metavar="N", help="How many random starts.")
+@_switch("random-intercept", "Whether each subject has its own level.", "yes", "no")
+@_switch("scales", "Whether the groups share one scale.", "equal", "own")
+@_switch("mixing", "Whether membership depends on the covariates.", "constant", "covariates")
+@_switch("errors", "The law of the errors.", "normal", "t")
+@_switch("noise", "What the errors' scale follows.", "constant", "growing", "weights")
 @_common
 def fit(**options: Any) -> None:
     """Find groups of rows that follow different regressions.

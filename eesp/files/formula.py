@@ -5,7 +5,7 @@ formulaic evaluates Python, so it is shown only stand-ins for the columns, never
 
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,16 +21,24 @@ _STAND_IN = re.compile(r"_v(\d+)_")
 _ROWS_FOR_TRIAL = 200
 
 
+class Extras(NamedTuple):
+    """What the command names beside the formula."""
+
+    numbers: dict[str, int]  # columns such as the weights, by the estimator's name for them
+    offset: str | None = None  # an expression
+    concomitant: str | None = None  # terms, as on the right of a formula
+
+
 class Problem(NamedTuple):
     X: pd.DataFrame
     y: pd.Series
-    weights: np.ndarray | None
     intercept: bool
-    subjects: np.ndarray | None  # from "| id"
+    more: dict[str, Any]  # the other arguments of the estimator's fit
     only_variable: pd.Series | None  # if every covariate is a function of one numeric column
 
 
-def _with_stand_ins(formula: str, table: Table) -> str:
+def _with_stand_ins(formula: str, table: Table, reserved: str = "") -> str:
+    """A dot stands for every column but the response, the subjects and those ``reserved``."""
     names = {
         unicodedata.normalize("NFC", name) for name in table.names if re.search(r"[^\W\d]", name)
     }
@@ -57,7 +65,7 @@ def _with_stand_ins(formula: str, table: Table) -> str:
             f'A formula has a response, a tilde and covariates, as in "y ~ x"; got {formula!r}.'
         )
     left, right = text.replace("^", "**").split("~")
-    spoken_for = left + right.partition("|")[2]
+    spoken_for = left + right.partition("|")[2] + reserved
     others = [
         f"_v{j}_" for j, name in enumerate(table.names) if name and f"_v{j}_" not in spoken_for
     ]
@@ -88,64 +96,105 @@ def _evaluate(
     return y, X
 
 
-def design(formula: str, columns: Columns, most_covariates: int, weights: int | None) -> Problem:
-    """Rows that cannot be used are left out, and recorded in ``columns``."""
-    table, values = columns.table, {}
-    text = _with_stand_ins(formula, table)
+def _parsed(formula: str, table: Table, reserved: str = "") -> tuple[str, str, int | None]:
+    """The response and the terms, in stand-ins; and the column that names the subjects."""
+    if re.search(r"\(\s*1\s*\|[^)]*\)", formula):
+        raise ValueError(
+            'Name the subjects after a bar, as in "y ~ x | id". BIC then decides on a random '
+            "intercept, and --random-intercept yes asks for one."
+        )
+    text = _with_stand_ins(formula, table, reserved)
     text, bar, subject = (part.strip() for part in re.split(r"(\|(?![^(]*\))|$)", text, maxsplit=1))
     named = _STAND_IN.fullmatch(subject)
-    subjects = int(named[1]) if named else None
-    if bar and subjects is None:
+    if bar and not named:
         raise ValueError('After the bar comes the one column that names subjects: "y ~ x | id".')
     left, right = text.split("~")
     try:
-        terms = check_terms(left, right)
+        return left, check_terms(left, right) or "1", int(named[1]) if named else None
     except (FormulaicError, SyntaxError) as error:
-        raise ValueError(
-            f"The formula cannot be used: {_named(str(error).splitlines()[0], table)}"
-        ) from None
+        reason = _named(str(error).splitlines()[0], table)
+        raise ValueError(f"The formula cannot be used: {reason}") from None
     except ValueError as error:
         raise ValueError(_named(str(error), table)) from None
-    text, right = f"{left} ~ {terms}", terms
-    kinds = {
-        j: False if f"_v{j}_" in left else bool(re.search(rf"C\(\s*_v{j}_", right)) or None
-        for j in sorted(map(int, _STAND_IN.findall(text)))
-    }
-    others = ({} if subjects is None else {subjects: True}) | (
-        {} if weights is None else {weights: False}
-    )
-    loaded = columns.load(others | kinds)
-    for j, column in loaded.items():
-        columns.leave_out_missing(j, column)
-    for j in kinds:
-        values[f"_v{j}_"] = column = loaded[j]
-        if isinstance(column, pd.Categorical) and len(column.categories) > most_covariates:
-            raise ValueError(
-                f"Column {table.names[j]!r} is text with {len(column.categories):,} values, "
-                f"such as {column.categories[0][:40]!r}; a factor may have {most_covariates}."
-            )
-    frame = pd.DataFrame(values)[columns.used]
-    for name in frame.select_dtypes("category"):
-        frame[name] = frame[name].cat.remove_unused_categories()
+
+
+def _matrices(
+    text: str, frame: pd.DataFrame, columns: Columns, most_covariates: int
+) -> tuple[pd.Series, pd.DataFrame, bool]:
+    """The two sides of a formula, and whether it has an intercept. Undefined rows are left out."""
+    table = columns.table
     if len(frame) > 20 * _ROWS_FOR_TRIAL:  # counts the covariates before memory is spent on them
         _evaluate(text, frame.iloc[:: len(frame) // _ROWS_FOR_TRIAL], most_covariates)
     y, X = _evaluate(text, frame, most_covariates)
     both = pd.concat([y, X], axis=1).astype(float)
-    both.columns = [
-        _named(str(term), table) for term in (re.sub(r"^I\((.*)\)$", r"\1", y.columns[0]), *X)
-    ]
+    response = re.sub(r"^I\((.*)\)$", r"\1", y.columns[0])
+    both.columns = [_named(str(term), table) for term in (response, *X)]
     for term, column in both.items():
         undefined = np.isin(np.arange(len(table)), frame.index[~np.isfinite(column.to_numpy())])
         columns.leave_out(undefined, f"{term} is not finite")
-    kept, intercept = columns.used[frame.index], "Intercept" in X
-    covariates = both.iloc[kept, 1 + intercept :]
-    if covariates.shape[1] == 0:
-        raise ValueError("The formula has no covariate. To cluster one column, use eesp cluster.")
-    only, *more = set(_STAND_IN.findall(right))
-    variable = frame[f"_v{only}_"][kept].rename(table.names[int(only)])
-    alone = not more and variable.dtype == float
-    codes = None if subjects is None else pd.Categorical(loaded[subjects]).codes[columns.used]
-    masses = None if weights is None else loaded[weights][columns.used]
-    return Problem(
-        covariates, both.iloc[kept, 0], masses, intercept, codes, variable if alone else None
-    )
+    has_intercept = "Intercept" in X
+    return both.iloc[:, 0], both.iloc[:, 1 + has_intercept :], has_intercept
+
+
+def _frame(
+    loaded: dict[int, Any], wanted: list[int], columns: Columns, most_levels: int
+) -> pd.DataFrame:
+    """The usable rows of some columns, under their stand-ins."""
+    for j in wanted:
+        column = loaded[j]
+        if isinstance(column, pd.Categorical) and len(column.categories) > most_levels:
+            raise ValueError(
+                f"Column {columns.table.names[j]!r} is text with {len(column.categories):,} "
+                f"values, such as {column.categories[0][:40]!r}; a factor may have {most_levels}."
+            )
+    frame = pd.DataFrame({f"_v{j}_": loaded[j] for j in wanted})[columns.used]
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.remove_unused_categories()
+    return frame
+
+
+def design(formula: str, columns: Columns, most_covariates: int, extras: Extras) -> Problem:
+    """Rows that cannot be used are left out, and recorded in ``columns``."""
+    table = columns.table
+    # The offset and the concomitants are read as the two sides of a second formula.
+    offset = membership = ""
+    if extras.offset or extras.concomitant:
+        stand_by = formula.partition("~")[0]
+        offset, membership, _ = _parsed(
+            f"{extras.offset or stand_by} ~ {extras.concomitant or 1}", table
+        )
+    reserved = offset + membership + " ".join(f"_v{j}_" for j in extras.numbers.values())
+    left, right, subjects = _parsed(formula, table, reserved)
+    kinds: dict[int, bool | None] = {}
+    for j in sorted(map(int, _STAND_IN.findall(left + right + offset + membership))):
+        is_factor = re.search(rf"C\(\s*_v{j}_", right + membership)
+        kinds[j] = False if f"_v{j}_" in left + offset else bool(is_factor) or None
+    others: dict[int, bool | None] = dict.fromkeys(extras.numbers.values(), False)
+    if subjects is not None:
+        others[subjects] = True
+    loaded = columns.load(others | kinds)
+    for j, column in loaded.items():
+        columns.leave_out_missing(j, column)
+    frame = _frame(loaded, list(kinds), columns, most_covariates)
+    y, X, has_intercept = _matrices(f"{left} ~ {right}", frame, columns, most_covariates)
+    evaluated = {}
+    if offset:
+        offsets, concomitants, _ = _matrices(
+            f"{offset} ~ {membership}", frame, columns, most_covariates
+        )
+        if extras.offset:
+            evaluated["offset"] = offsets
+        if extras.concomitant:
+            evaluated["concomitant"] = concomitants
+    kept = columns.used[frame.index]
+    more = {name: values[kept] for name, values in evaluated.items()}
+    more |= {name: loaded[j][columns.used] for name, j in extras.numbers.items()}
+    if subjects is not None:
+        more["groups"] = pd.Categorical(loaded[subjects]).codes[columns.used]
+    variables = set(_STAND_IN.findall(right))
+    only_variable = None
+    if len(variables) == 1:
+        j = int(variables.pop())
+        if frame[f"_v{j}_"].dtype == float:
+            only_variable = frame[f"_v{j}_"][kept].rename(table.names[j])
+    return Problem(X[kept], y[kept], has_intercept, more, only_variable)

@@ -1,45 +1,88 @@
-"""EM for a Gaussian mixture of regressions, with the emEM strategy for starts.
+"""Plain maximum likelihood for a mixture of regressions, with the emEM strategy for starts.
 
-It is the default's EM with every option and prior off. Short runs start from random partitions, and
-the best goes on to convergence.
+It is the default's EM with no outliers and no prior. Short runs start from some partitions, and the
+best go on to convergence.
 
 DeSarbo and Cron (1988), Journal of Classification 5; Biernacki, Celeux and Govaert (2003),
 Computational Statistics & Data Analysis 41.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
-from eesp._core.jit import Floats
-from eesp.regression.groups import Fit, criterion, fit_partition
-from eesp.regression.likelihood.density import Rows
-from eesp.regression.likelihood.model import Model, as_rows, plain
-from eesp.regression.trimming import SMALLEST_SCALE
+from eesp._core.jit import Floats, Ints
+from eesp.regression.groups import Fit, fit_partition
+from eesp.regression.likelihood import em, reference, starts
+from eesp.regression.likelihood.model import Model, from_run
+from eesp.regression.likelihood.parameters import Variant
+from eesp.regression.likelihood.rows import Rows, from_data
 
-_SHORT_RUN, _LONG_RUN = 9, 1000  # after the step that fits the start
-_TOLERANCE = 1e-9  # of the log likelihood
-_VARIANCE_FLOOR = 1e-6  # of the pooled residual variance
+PLAIN = Variant(own_scales=True)
+_SHORT_RUN = 9  # after the step that fits the start
+_MIDDLE_RUN = 40
+_LONG_RUN = 1000
+_TOLERANCE = 1e-9  # as a share of the log likelihood
+_VARIANCE_FLOOR = 1e-6  # as a share of the pooled residual variance
+_ROWS_FOR_STARTS = 5000
+
+
+def _merit(model: Model) -> tuple[bool, float]:
+    """A group with fewer rows than coefficients fits them exactly, whatever the data."""
+    n_own = model.theta.shape[1] - len(model.variant.shared)
+    log_likelihood = np.nan_to_num(model.sums["log_likelihood"][0], nan=-np.inf)
+    return bool(model.sizes.min() >= n_own), round(float(log_likelihood), 8)
+
+
+def _with_floor(rows: Rows) -> Rows:
+    pooled = reference.least_squares(rows.design, rows.response, np.ones(len(rows)))
+    floor = _VARIANCE_FLOOR * np.mean((rows.response - pooled @ rows.design) ** 2)
+    return replace(rows, reference=reference.Reference(pooled, least_variance=floor))
+
+
+def _best_start(rows: Rows, labels: Ints, n_groups: int, variant: Variant, n_steps: int) -> Model:
+    parameters = em.fit_partitions(rows, labels, n_groups, variant)
+    run = em.run(rows, parameters, variant, n_steps, 1e-6)
+    return max((from_run(run, b, variant, rows.reference) for b in range(len(labels))), key=_merit)
+
+
+def _converged(model: Model, rows: Rows, log_likelihood: float) -> Model:
+    """The short run stands if a group dies in the long one."""
+    final = model.improved(rows, _LONG_RUN, min(_TOLERANCE * (1 + abs(log_likelihood)), 0.01))
+    return final if _merit(final)[0] or not _merit(model)[0] else model.improved(rows, 0, 0.0)
 
 
 def fit_mixture(
-    rows: Rows, n_groups: int, has_intercept: bool, rng: Generator, n_starts: int
+    rows: Rows, n_groups: int, variant: Variant, rng: Generator, n_starts: int
 ) -> Model:
-    n = len(rows.masses)
-    pooled = criterion(rows.data, np.zeros(n, dtype=np.int64)) / n
-    floor = max(_VARIANCE_FLOOR * pooled, SMALLEST_SCALE**2)
-    blank = plain(n_groups, rows.data, has_intercept, floor)
+    """For users: random starts and the default's, on a sample of the rows if there are many."""
+    rows = _with_floor(rows)
+    some = rows.sample(_ROWS_FOR_STARTS, rng)
+    response = starts.linear_response(some, variant.family)
+    layers = starts.layers(some, response, n_groups)
+    partitions = [
+        starts.at_random(some, n_groups, n_starts, rng),
+        layers[(layers >= 0).all(axis=1)],
+    ]
+    labels = np.unique(np.concatenate(partitions), axis=0)
+    best = _best_start(some, labels, n_groups, variant, _MIDDLE_RUN)
+    log_likelihood = _merit(best)[1]
+    if len(some) < len(rows):
+        best = _converged(best, some, log_likelihood)
+    return _converged(best, rows, log_likelihood * max(len(rows) / len(some), 1) ** 2)
 
-    def merit(run: Model) -> tuple[bool, float]:
-        """A group with fewer rows than coefficients fits them exactly, whatever the data."""
-        return run.sizes.min() >= run.theta.shape[1], run.log_likelihood
 
-    starts = (rng.integers(n_groups, size=n) for _ in range(n_starts))
-    best = max((blank.improved(rows, _SHORT_RUN, 0.0, labels) for labels in starts), key=merit)
-    tolerance = _TOLERANCE * (1 + abs(best.log_likelihood))
-    return max(best.improved(rows, _LONG_RUN, tolerance), best, key=merit)
+def from_random_starts(rows: Rows, n_groups: int, rng: Generator, n_starts: int = 10) -> Model:
+    """emEM as in Orujov's paper."""
+    rows = _with_floor(rows)
+    labels = starts.at_random(rows, n_groups, n_starts, rng)
+    best = _best_start(rows, labels, n_groups, PLAIN, _SHORT_RUN)
+    return _converged(best, rows, _merit(best)[1])
 
 
-def em_em(data: Floats, n_groups: int, rng: Generator, n_starts: int = 10) -> Fit:
+def em_em(data: Floats, n_groups: int, rng: Generator) -> Fit:
     """Least squares on the groups of greatest posterior, for ``data`` with an intercept."""
-    model = fit_mixture(rows := as_rows(data), n_groups, True, rng, n_starts)
-    return fit_partition(data, model.classify(rows).labels, n_groups)
+    rows = from_data(data)
+    labels = from_random_starts(rows, n_groups, rng).classify(rows).labels
+    return fit_partition(data, labels, n_groups)

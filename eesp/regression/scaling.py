@@ -101,11 +101,14 @@ class Scaling(NamedTuple):
 
 
 def standardise(
-    X: Floats, y: Floats, intercept: bool, names: Sequence[str]
+    X: Floats, y: Floats, intercept: bool, names: Sequence[str], scales_response: bool = True
 ) -> tuple[Scaling, Floats]:
     """The scaling of a data set, which leaves out redundant covariates, and its kernel data."""
     with np.errstate(over="ignore", invalid="ignore"):
         centres, scales = np.array([_centre_and_scale(column, intercept) for column in (*X.T, y)]).T
+        if not scales_response:
+            centres[-1] = 0.0
+            scales[-1] = 1.0
         scaling = Scaling(centres, scales, intercept, np.ones(X.shape[1], dtype=bool))
         data, has_units = scaling.design(X, y), np.isfinite(scaling.to_user_units).all()
     for name, column, centre, row in zip(

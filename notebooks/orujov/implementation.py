@@ -31,7 +31,7 @@ from eesp._core.style import COLOURS, GREY, look
 from eesp.book.chapter import Chapter
 from eesp.regression import em, trimming
 from eesp.regression.groups import stack
-from eesp.regression.likelihood.model import as_rows
+from eesp.regression.likelihood.rows import from_data
 from eesp.regression.stream import Stream
 from eesp.studies.designs import clean_sample
 from eesp.studies.measures import agreement
@@ -409,9 +409,9 @@ def em_em(design, y, n_groups, rng):
 mixtures = {}
 for name, response in {"Clean": y, "Spoilt": spoilt}.items():
     value, mixtures[name] = em_em(design, response, 2, np.random.default_rng(1))
-    rows = as_rows(stack(x[:, None], response))
-    model = em.fit_mixture(rows, 2, True, np.random.default_rng(1), 10)
-    assert np.isclose(value, model.log_likelihood)
+    rows = from_data(stack(x[:, None], response))
+    model = em.from_random_starts(rows, 2, np.random.default_rng(1))
+    assert np.isclose(value, model.classify(rows).log_likelihood)
     labels = mixtures[name].argmax(axis=0)
     assert agreement(labels, model.classify(rows).labels) == 1
 

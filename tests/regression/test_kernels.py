@@ -9,8 +9,10 @@ from strategies import generators, point_sets
 
 from eesp.regression import adaptive, ensemble, trimming
 from eesp.regression.alternation import converge, kth_smallest
+from eesp.regression.em import PLAIN
 from eesp.regression.groups import criterion, nearest, stack
-from eesp.regression.likelihood.model import as_rows, plain
+from eesp.regression.likelihood import em
+from eesp.regression.likelihood.rows import from_data
 from eesp.regression.replicates import Replicates, align
 from eesp.regression.stream import Stream
 
@@ -66,14 +68,14 @@ def test_alternation_and_concentration(problem, share):
 @given(problems(), generators)
 def test_em_step(problem, rng):
     data, design, y, theta = problem
-    K, rows = len(theta), as_rows(data)
+    K, rows = len(theta), from_data(data)
     labels = rng.permutation(np.arange(len(y)) % K)
     memberships = np.eye(K)[labels].T
     for n_steps in range(3):
         expected, memberships = naive.em_step(design, y, memberships)
-        model = plain(K, data, True, 0.0).improved(rows, n_steps, -1.0, labels)
-        assert model.log_likelihood == pytest.approx(expected)
-        assert np.allclose(model.memberships(rows).T, memberships, atol=1e-6)
+        run = em.run(rows, em.fit_partitions(rows, labels[None], K, PLAIN), PLAIN, n_steps)
+        assert run.sums["log_likelihood"][0] == pytest.approx(expected)
+        assert np.allclose(em.expect(rows, run.parameters, PLAIN).rows[0], memberships, atol=1e-6)
 
 
 @given(problems(), generators)

@@ -1,103 +1,103 @@
 """What makes one model better than another, and when its groups are more than one.
 
-The criterion is BIC, on the penalised likelihood and with the usual correction for small samples.
-A likelihood cannot tell a group from an outlier, nor from a skewed tail or the bend of a curve, so
-two definitions stand beside it: `Candidate.is_admissible` and `Candidate.n_distinct`.
+*Variants* are compared by BIC on the joint likelihood, in which the covariates' term is capped. Any
+skewed or flat covariate is fitted better by two normal laws than by one, by an amount that grows
+like n. The cap grows like log n, so a gap in x alone cannot outweigh groups in y given x.
+
+The *number of groups* needs evidence in y given x, and so is chosen by the BIC of that alone.
 """
 
 import math
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
-from eesp._core.jit import Floats, Ints
-from eesp.regression.likelihood.density import BANDS_ABOUT_TREND, Rows, Work
-from eesp.regression.likelihood.em import STRAY
-from eesp.regression.likelihood.model import Model
-from eesp.regression.likelihood.reference import is_one_row
-from eesp.regression.trimming import CUTOFF
+from eesp._core.jit import Ints
+from eesp.regression.likelihood import covariates
+from eesp.regression.likelihood.model import Model, log_marginals, over_units
+from eesp.regression.likelihood.parameters import TINY
+from eesp.regression.likelihood.rows import Rows
 
-
-def penalised_bic(model: Model, n: int) -> float:
-    count = model.n_parameters
-    penalty = count * math.log(n) * n / max(n - count - 1, 1)
-    return penalty - 2 * (model.log_likelihood + model.log_prior)
+# In units of BIC's price for one parameter, for each covariate and each distinct group but one.
+COVARIATE_CAP = 5.0
 
 
 class Candidate:
-    """A model, with the rows that it was fitted to."""
+    """A model, with the rows that it was fitted to. Lower criteria are better."""
 
     def __init__(self, model: Model, rows: Rows) -> None:
-        self.model, self._rows, self.n = model, rows, len(rows.masses)
-        self.criterion = penalised_bic(model, self.n)
+        self.model = model
+        self.rows = rows
+        n = rows.n_observations
+        # A random intercept must earn its place, and not just take that of the outliers' share.
+        count = model.n_parameters + model.variant.random_intercept
+        # BIC's penalty, with the usual correction for small samples.
+        penalty = count * math.log(rows.sample_size) * n / max(n - count - 1, 1)
+        marginal = 0.0
+        if covariates.is_used(model.variant):
+            for block in rows.blocks():
+                marginal += over_units(
+                    block, log_marginals(block, model.parameters, model.variant)[0]
+                )
+        self.conditional_bic = penalty - 2 * (model.sums["log_likelihood"][0] - marginal)
+        self.joint_bic = self.conditional_bic
+        if model.variant.mixing != "constant":
+            n_means = self._modes.max() * len(rows.reference.transform.columns)
+            self.joint_bic -= min(
+                2 * marginal, COVARIATE_CAP * n_means * math.log(rows.sample_size)
+            )
 
     @cached_property
-    def work(self) -> Work:
-        return self.model.expectation(self._rows)
-
-    @cached_property
-    def labels(self) -> Ints:
-        return np.where(self.work.kinds[0] < 0.5, STRAY, self.work.memberships.argmax(axis=0))
+    def refusal(self) -> str:
+        """Why the model is no answer; empty if it is one."""
+        model = self.model
+        n_own = model.theta.shape[1] - len(model.variant.shared)
+        if model.sizes.min() < n_own + 0.5:
+            return "a group has too few rows for its coefficients"
+        if model.sizes.sum() <= self.rows.n_observations / 2:
+            return "the groups hold under half the rows"
+        return ""
 
     @property
-    def _scales(self) -> Floats:
-        return np.exp(self.model.parameters[: self.model.n_groups, -1])
+    def rank(self) -> tuple[bool, float]:
+        """Sorts the best first. Rounded, so that a last bit decides between no two models."""
+        return bool(self.refusal), float(np.nan_to_num(self.joint_bic, nan=np.inf).round(6))
+
+    @property
+    def is_distinct(self) -> bool:
+        """Whether there is a valley between every two groups."""
+        return bool(self._modes.max() + 1 == self.model.n_groups)
 
     @cached_property
-    def _heaped(self) -> Floats:
-        """How many rows of each heap each group has."""
-        at_heaps = self._rows.data[-1] == self.model.reference.heaps[:, None]
-        return at_heaps @ (self.work.memberships * self.work.kinds[0] * self._rows.masses).T
-
-    @cached_property
-    def is_admissible(self) -> bool:
-        """Groups hold most rows, and outliers mostly lie away from them and from the trend.
-
-        A group has more rows than coefficients, and is not chiefly one row repeated. And a
-        tenth of the rows, all on one side, are a group sooner than two halves of one peak are.
-        """
-        sizes, data = self.model.sizes, self._rows.data
-        if not (sizes.sum() > self.n / 2 and sizes.min() > len(data) - 0.5):
-            return False
-        for j, heap in enumerate(self.model.reference.heaps):
-            if (2 * self._heaped[j] > sizes).any() and is_one_row(data, heap):
-                return False
-        work, flagged = self.work, np.flatnonzero(self.labels == STRAY)
-        if not len(flagged):
-            return True
-        residuals = work.residuals.take(flagged, axis=1)
-        if abs(np.sign(sizes @ residuals).sum()) > self.n / 10 and self.n_distinct < len(sizes):
-            return False
-        distances = np.abs(residuals / self._scales[:, None]).min(axis=0)
-        if self.model.variant.outliers == BANDS_ABOUT_TREND:
-            distances = np.minimum(distances, np.abs(work.offsets[flagged]) / self._scales.min())
-        return 2 * (distances * np.sqrt(work.precision[flagged]) > CUTOFF).sum() >= len(flagged)
-
-    @cached_property
-    def n_distinct(self) -> int:
-        """How many groups are left when those with no valley between them count as one.
+    def _modes(self) -> Ints:
+        """A number for each group, which it shares with those that no valley parts it from.
 
         Two normal densities have a valley when their gap exceeds the sum of their scales, or more
-        if one is far heavier. The gap is taken where both groups occur, so two pieces of one curve
-        have none. A group of under a third of the rows that all have one response is a code.
+        if one is far heavier. Without one, the groups may only be a skewed or flat error law. The
+        gap is taken where both groups occur, so two pieces of one curve have none. The other
+        families fix their own variance, so there any further spread shows further groups.
         """
-        work, K = self.work, self.model.n_groups
-        masses, joined = self._rows.masses * work.kinds[0], np.eye(K)
-        for j, k in zip(*np.triu_indices(K, 1), strict=True):
-            odds = work.priors[[j, k]] / (work.priors[j] + work.priors[k] + 1e-300)
-            both = masses * work.priors[j] * odds[1] + 1e-300
-            squares = (work.residuals[j] - work.residuals[k]) ** 2 * work.precision / work.portions
-            gap = math.sqrt(both @ squares / both.sum()) / self._scales[[j, k]].sum()
-            shares = odds @ both + 1e-300
-            joined[j, k] = gap < 1 + np.ptp(np.log(shares)) / 4
-        heaped = self._heaped.max(axis=0, initial=0)
-        codes = (heaped > 0.9 * self.model.sizes) & (3 * heaped < self.n)
-        return max(len(set(connected_components(joined, directed=False)[1][~codes])), 1)
-
-    def resembles(self, other: "Candidate") -> bool:
-        """Whether the two agree on nine rows in ten."""
-        size = self.model.n_groups + 1
-        table = np.bincount((self.labels + 1) * size + other.labels + 1, minlength=size * size)
-        table = table.reshape(size, size)
-        return min(table.max(axis=0).sum(), table.max(axis=1).sum()) >= 0.9 * self.n
+        model = self.model
+        rows = self.rows
+        modes = np.arange(model.n_groups)
+        if model.variant.family != "gaussian":
+            return modes
+        priors = rows.of_units(model.priors(rows))
+        fitted = model.fitted(rows) / model.noise_factors(rows)
+        scales = np.sqrt(model.parameters.variances[0])
+        for j, k in zip(*np.triu_indices(model.n_groups, 1), strict=True):
+            variance = ((scales[j] + scales[k]) / 2) ** 2
+            gaps = fitted[j] - fitted[k]
+            squares = gaps**2 / variance
+            if rows.subjects is not None:
+                ratio = model.parameters.subject_variance[0] / variance
+                lengths = rows.by_subject(np.ones(len(rows)))
+                levels = rows.by_subject(gaps) ** 2 / variance
+                squares = rows.by_subject(squares) - levels * ratio / (1 + ratio * lengths)
+            odds = priors[[j, k]] / (priors[j] + priors[k] + TINY)
+            overlap = priors[j] * odds[1] + TINY
+            distance = math.sqrt(abs(overlap @ squares) / overlap.sum())
+            imbalance = np.ptp(np.log(odds @ overlap + TINY))
+            if distance < 2 + imbalance / 2:
+                modes[modes == modes[k]] = modes[j]
+        return np.unique(modes, return_inverse=True)[1]

@@ -1,99 +1,152 @@
 """The default fit: search on a sample of the rows, choose the variant on more, finish on all."""
 
-import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from eesp._core.search import Deadline
-from eesp.regression.likelihood import reference
-from eesp.regression.likelihood.density import Rows, Variant
-from eesp.regression.likelihood.em import Prior
-from eesp.regression.likelihood.model import Model, subsample
-from eesp.regression.likelihood.search import Search
-from eesp.regression.trimming import SMALLEST_SCALE
+from eesp.regression.likelihood import reference, starts
+from eesp.regression.likelihood.criterion import Candidate
+from eesp.regression.likelihood.model import Model
+from eesp.regression.likelihood.rows import Rows
+from eesp.regression.likelihood.search import Search, by_rank
 
 MOST_GROUPS = 10
-ALIKE_IN_SIZE = 6.0  # imagined rows in each group
-# Rows enough to see a group of a few per cent and, at a closer look, of under one.
-_SEARCH_ROWS, _ROWS_PER_COEFFICIENT, _CLOSER_LOOK = 1000, 5, 6000
+STRONG_EVIDENCE = 10.0  # Kass and Raftery (1995) call such a fall in BIC very strong
+_SEARCH_ROWS = 1000  # enough to see a group of a few per cent
+_ROWS_PER_COEFFICIENT = 5
+_CLOSER_LOOK = 5  # times as many rows choose the variant
+_PATIENCE = 3  # further groups that may fail to help before the choice of K stops
+_FEW_STEPS = 4
 _MOST_STEPS = 500
+
+
+class Task(NamedTuple):
+    """What the user has asked of the search."""
+
+    given: Mapping[str, Any]  # the values allowed for some parts of the variant
+    n_starts: int
+    rng: Generator
+    clock: Deadline
+
+    def search(self, rows: Rows, n_groups: int) -> Search:
+        return Search(rows, n_groups, self.given, self.rng, self.clock)
 
 
 class Default(NamedTuple):
     model: Model
-    evidence: float  # against one group fewer, in units of BIC
-    tried: list[tuple[Model, Rows]]
+    tried: list[Candidate]
+    by_k: list[Candidate]  # the best of each number of groups, if that number was chosen
 
 
-def _choose_k(search: Search) -> int:
-    """Grow until two more groups have not helped. Then keep only as many as are distinct.
+def with_reference(rows: Rows, family: str, rng: Generator) -> Rows:
+    """The rows with the default fit's reference, which is read off a sample of them."""
+    some = rows.sample(_CLOSER_LOOK * _SEARCH_ROWS, rng)
+    # A subject's group cannot depend on what changes between its rows.
+    is_steady = np.ones(len(rows.design), bool)
+    if rows.subjects is not None:
+        is_steady = (rows.design == rows.by_row(rows.of_units(rows.design))).all(axis=1)
+    response = starts.linear_response(some, family)
+    found = reference.read(some.design, response, some.of_units(some.design) * is_steady[:, None])
+    return replace(rows, reference=found)
 
-    With enough rows any flaw in the model is significant, so a group must also gain as much for
-    each row as BIC would ask of ``_SEARCH_ROWS``.
+
+def search_size(rows: Rows, n_groups: int) -> int:
+    return max(_SEARCH_ROWS, _ROWS_PER_COEFFICIENT * n_groups * (len(rows.design) + 1))
+
+
+def each_number(rows: Rows, most_groups: int, task: Task) -> Iterator[tuple[Search, Candidate]]:
+    """The search and its best model for one group, for two, and so on while there are rows."""
+    for n_groups in range(1, most_groups + 1):
+        if n_groups * (len(rows.design) + 1) > len(rows) or n_groups > rows.n_units:
+            return
+        search = task.search(rows, n_groups)
+        yield search, search.best(task.n_starts)
+
+
+def best_number(by_k: list[Candidate]) -> Candidate:
+    """More groups are taken if they are distinct, and lower the BIC of y given x very strongly."""
+    best = by_k[0]
+    for one in by_k[1:]:
+        is_better = one.conditional_bic < best.conditional_bic - STRONG_EVIDENCE
+        if is_better and one.is_distinct and not one.refusal:
+            best = one
+    return best
+
+
+def tolerance(rows: Rows) -> float:
+    """A change in log likelihood. At most that of moving one estimate by its standard error."""
+    return min(1e-4 + 1e-5 * len(rows), 0.5)
+
+
+def _with_flagged_rows(model: Model, rows: Rows, size: int, task: Task) -> Model:
+    """A rare group or level hardly shows in a sample, and is flagged. So search again with those.
+
+    The two models are then compared on a sample that is stratified by the flags.
     """
-    search.grow()
-    while len(search.levels) < min(search.best_up_to(MOST_GROUPS).model.n_groups + 2, MOST_GROUPS):
-        if (len(search.levels) + 1) * len(search.rows.data) > len(search.rows.masses):
-            break
-        search.grow()
-    best = search.best_up_to(MOST_GROUPS)
-    toll = len(search.rows.data) * math.log(best.n) * max(best.n / _SEARCH_ROWS - 1, 0)
-    while (K := best.model.n_groups) > 1 and search.evidence(K) <= toll:
-        best = search.best_up_to(min(best.n_distinct, K - 1))
-    return K
-
-
-def _tolerance(rows: Rows) -> float:
-    """A gain in log likelihood. At most that of moving one estimate by its standard error."""
-    return min(1e-3 + 1e-5 * len(rows.masses), 0.5)
-
-
-def _finished(model: Model, rows: Rows, clock: Deadline) -> Model:
-    """Residuals are never smaller than their rounding, so if they are, there was less of it."""
-    while True:
-        model = model.improved(rows, _MOST_STEPS, _tolerance(rows), clock=clock)
-        squares = model.sums[:, 1].sum() / model.sizes.sum() + SMALLEST_SCALE**2
-        if squares > model.reference.rounding / 10:
-            return model
-        heaps = np.minimum(model.reference.heap_rounding, squares)
-        model = model._replace(
-            reference=model.reference._replace(rounding=squares, heap_rounding=heaps)
-        )
-
-
-def fit_default(
-    rows: Rows,
-    n_groups: int | None,
-    has_intercept: bool,
-    fixed: dict[str, Any],
-    rng: Generator,
-    clock: Deadline,
-) -> Default:
-    """``fixed`` holds the given parts of the variant. Without ``n_groups``, it is chosen."""
-    size = max(_SEARCH_ROWS, _ROWS_PER_COEFFICIENT * (n_groups or 3) * len(rows.data))
-    many = subsample(rows, max(_CLOSER_LOOK, 4 * size), rng)
-    few = subsample(many, size, rng) if n_groups else many
-    d = len(rows.data) - has_intercept
-    # A scale is believed once its group has more rows than any surface could fit by chance.
-    prior = Prior(sizes=ALIKE_IN_SIZE, scales=d + 2.0)
-    base = Model(
-        np.zeros((7, d + 1)), Variant(), reference.read(many.data, d), prior, has_intercept
+    is_flagged = model.classify(rows).outlying > 0.5
+    if is_flagged.sum() <= len(rows.design):
+        return model
+    strata = [task.rng.permutation(np.flatnonzero(is_flagged == flag)) for flag in (True, False)]
+    enriched = rows.take(np.concatenate([strata[0][: size // 4], strata[1][: size // 2]]))
+    drawn = [stratum[: _CLOSER_LOOK * size] for stratum in strata]
+    factors = [
+        np.full(len(some), len(whole) / len(some))
+        for some, whole in zip(drawn, strata, strict=True)
+        if len(some)
+    ]
+    stratified = rows.take(np.concatenate(drawn))
+    stratified = replace(stratified, counts=stratified.counted(np.concatenate(factors)))
+    proposals = task.search(replace(enriched, counts=None), model.n_groups).started(task.n_starts)
+    rival = min(proposals, key=by_rank).model
+    ours = Candidate(model.improved(stratified, _FEW_STEPS, 1.0), stratified)
+    # Bands may have stood in for the new group, or may hold true outliers beside it.
+    kinds = dict.fromkeys([model.variant.outliers, "scattered"])
+    rivals = (rival._replace(variant=rival.variant._replace(outliers=kind)) for kind in kinds)
+    theirs = min(
+        (Candidate(one.improved(stratified, _FEW_STEPS, 1.0), stratified) for one in rivals),
+        key=by_rank,
     )
-    searches = []
-    for some in (few, many):  # too few rows may be why there is no evidence
-        searches.append(search := Search(some, base, fixed, rng, clock))
-        for _ in range(n_groups or 0):
-            search.grow()
-        K = n_groups or _choose_k(search)
-        model, evidence = search.levels[K - 1][0].model, search.evidence(K) if K > 1 else math.inf
-        if evidence > 0 or some is many:
-            break
-    if search.rows is not many:
-        searches.append(Search(many, base, fixed, rng, clock))
-        model = searches[-1].stepwise(model).model
-    if (share := len(rows.masses) // 10) > len(many.masses):  # where slow steps are cheap
-        model = model.improved(some := subsample(rows, share, rng), _MOST_STEPS, _tolerance(some))
-    tried = [(one, search.rows) for search in searches for one in search.tried]
-    return Default(_finished(model, rows, clock), evidence, tried)
+    # The counts magnify chance differences, so the rival must also explain some flagged rows.
+    n_explained = np.sum(theirs.model.classify(rows.take(drawn[0])).outlying < 0.01)
+    return theirs.model if theirs.rank < ours.rank and n_explained > len(rows.design) else model
+
+
+def _on_all_rows(model: Model, rows: Rows, size: int, task: Task) -> tuple[Model, list[Candidate]]:
+    """Carry a model from the search's sample to all the rows; and what was tried on the way."""
+    found = model
+    if rows.subjects is None and model.variant.outliers != "none":
+        found = _with_flagged_rows(model, rows, size, task)
+    closer = task.search(rows.sample(_CLOSER_LOOK * size, task.rng), model.n_groups)
+    if found is model or closer.rows is rows:  # a rare group would be lost again in a sample
+        found = closer.stepwise(found).model
+    if found.variant.shared and len(closer.rows) < rows.n_observations:
+        # Coefficients that a sample cannot tell apart may differ over all the rows.
+        found = task.search(rows, model.n_groups).stepwise(found, ["shared"]).model
+    return found, [*closer.tried.values()]
+
+
+def fit_default(rows: Rows, n_groups: int | None, most_groups: int, task: Task) -> Default:
+    """``rows`` must have their reference. Without ``n_groups``, it is chosen."""
+    size = search_size(rows, n_groups or 3)
+    few = rows.sample(size, task.rng)
+    by_k: list[Candidate] = []
+    tried: list[Candidate] = []
+    if n_groups:
+        search = task.search(few, n_groups)
+        model = search.best(task.n_starts).model
+        tried += search.tried.values()
+    else:
+        for search, candidate in each_number(few, most_groups, task):
+            by_k.append(candidate)
+            tried += search.tried.values()
+            model = best_number(by_k).model
+            if len(by_k) >= model.n_groups + _PATIENCE:
+                break
+    if len(few) < rows.n_observations:
+        model, more = _on_all_rows(model, rows, size, task)
+        tried += more
+    return Default(model.improved(rows, _MOST_STEPS, tolerance(rows), task.clock), tried, by_k)

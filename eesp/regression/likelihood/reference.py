@@ -1,58 +1,141 @@
-"""What is read off the data before any model is fitted: a trend, a spread and the rounding.
-
-A rounded response stands for an interval. Its log density is averaged over that interval, which
-adds the interval's variance to its squared residual. So no group can gain by shrinking onto ties.
-"""
+"""What is read off the data once, and is the same in every model that is compared."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from eesp._core.jit import Floats, Ints
-from eesp.regression.groups import nearest
-from eesp.regression.likelihood import starts
-from eesp.regression.likelihood.density import Reference
-from eesp.regression.trimming import SMALLEST_SCALE
 
+# In a response of order one, a smaller variance is the rounding error of floats.
+LEAST_VARIANCE = 1e-18
+TRIMMED = 0.35  # robust fits leave out this share of the rows
+_CONCENTRATION_STEPS = 8
 _HEAPED = 4  # times as many rows as the typical value has
 _MOST_HEAPS = 30
+_FEWEST_VALUES = 10  # of a covariate that is taken to be continuous
+_POWERS = np.linspace(-1.25, 3.25, 10)  # tried for the Yeo-Johnson transform; none is 0 or 2
+_FARTHEST = 8.0  # standard deviations, so that no one row can decide a covariance
 
 
-def _trend_and_spread(data: Floats) -> tuple[Floats, float]:
-    trend = starts.trend(data)
-    return trend[0], 2 * math.sqrt(np.sort(nearest(data, trend)[1])[3 * data.shape[1] // 4])
+def least_squares(design: Floats, response: Floats, weights: Floats) -> Floats:
+    """Coefficients, shape (..., d), for weights of shape (..., n)."""
+    weighted = weights[..., None, :] * design
+    return solve_damped(weighted @ design.T, weighted @ response)
 
 
-def is_one_row(data: Floats, response: float) -> bool:
-    """Whether all the rows with this response are the same."""
-    return not np.ptp(data[:, data[-1] == response], axis=1).any()
+def solve_damped(gram: Floats, scores: Floats) -> Floats:
+    """Solve normal equations. What the rows say nothing about comes out as zero."""
+    damping = 1e-10 * np.einsum("...jj->...j", gram) + 1e-100
+    damped = gram + damping[..., None] * np.eye(gram.shape[-1])
+    return np.linalg.solve(damped, scores[..., None])[..., 0]
 
 
-def _heaps(data: Floats, values: Floats, counts: Ints) -> tuple[Floats, Floats]:
-    """The values that many rows share, and how far each reaches.
+def robust_trend(design: Floats, response: Floats) -> Floats:
+    """One surface through the bulk of the rows, by concentration steps from the median."""
+    n_kept = max(int((1 - TRIMMED) * len(response)), min(len(response), len(design) + 1))
+    trend = np.zeros(len(design))
+    for _ in range(_CONCENTRATION_STEPS):
+        distances = np.abs(response - trend @ design)
+        is_kept = distances <= np.partition(distances, n_kept - 1)[n_kept - 1] + 1e-9
+        trend = least_squares(design, response, is_kept * 1.0)
+    return trend
 
-    A heap has drawn in its neighbours, from as far as it takes to find as many rows again. Where it
-    has none, as with a code, it is as wide as the other rows are about their trend. One row that
-    is repeated, covariates and all, has not been rounded.
+
+def _yeo_johnson(values: Floats, powers: Floats) -> Floats:
+    signs = np.where(values < 0, -1.0, 1.0)
+    exponents = 1 + signs * (powers - 1)
+    return signs * np.expm1(exponents * np.log1p(np.abs(values))) / exponents
+
+
+class Transform(NamedTuple):
+    """Takes the continuous covariates to near-normal coordinates with unit covariance."""
+
+    columns: Ints = np.empty(0, np.int64)  # of the design
+    medians: Floats = np.empty((0, 1))
+    deviations: Floats = np.empty((0, 1))
+    powers: Floats = np.empty((0, 1))
+    means: Floats = np.empty((0, 1))
+    whitening: Floats = np.empty((0, 0))
+
+    def __call__(self, design: Floats) -> Floats:
+        standard = ((design[self.columns] - self.medians) / self.deviations).clip(-1e6, 1e6)
+        centred = _yeo_johnson(standard, self.powers) - self.means
+        return (self.whitening @ centred).clip(-_FARTHEST, _FARTHEST)
+
+
+def _count_values(design: Floats) -> Ints:
+    return 1 + np.count_nonzero(np.diff(np.sort(design)), axis=1)
+
+
+def _fit_transform(design: Floats) -> Transform:
+    columns = np.flatnonzero(_count_values(design) >= _FEWEST_VALUES)
+    if not len(columns):
+        return Transform()
+    values = design[columns]
+    low, medians, high = np.quantile(values, [0.1, 0.5, 0.9], axis=1, keepdims=True)
+    deviations = np.where(high > low, (high - low) / 4, values.std(axis=1, keepdims=True))
+    standard = ((values - medians) / deviations).clip(-1e6, 1e6)
+    # The profile log likelihood of each power, for each row.
+    trials = _yeo_johnson(standard, _POWERS[:, None, None])
+    mean_log_slopes = (np.sign(standard) * np.log1p(np.abs(standard))).mean(axis=1)
+    likelihoods = (_POWERS[:, None] - 1) * mean_log_slopes - np.log(trials.std(axis=2))
+    best = likelihoods.round(9).argmax(axis=0)
+    chosen = trials[best, np.arange(len(columns))]
+    spreads = chosen.std(axis=1)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(chosen)))
+    # The symmetric root, which does not depend on the axes' signs. Collinear directions are damped.
+    whitening = (axes / np.sqrt(variances + 1e-6)) @ axes.T / spreads
+    means = chosen.mean(axis=1, keepdims=True)
+    return Transform(columns, medians, deviations, _POWERS[best, None], means, whitening)
+
+
+class Reference(NamedTuple):
+    """The default values suit plain maximum likelihood, with no outliers and no prior."""
+
+    trend: Floats  # one robust surface, about which the outliers lie
+    spread: float = 3.0  # of the rows about the trend
+    least_variance: float = LEAST_VARIANCE  # of a group; more where the response is rounded
+    heaps: Floats = np.empty(0)  # responses that many rows share ...
+    heap_variances: Floats = np.empty(0)  # ... and the least variance there
+    transform: Transform = Transform()
+    indicators: tuple[int, ...] = ()  # the columns with two values, such as a factor's
+    prior_rows: float = 0.0  # the weight of the priors that say that groups are alike
+
+
+def _least_variance(width: Floats | float) -> Floats:
+    """With this variance, a normal density times the width of an interval is at most 1."""
+    return np.square(width) / (2 * math.pi) + LEAST_VARIANCE
+
+
+def _heaps(response: Floats, values: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """The values that many rows share, and the width of the interval that each stands for.
+
+    People round to such values. The interval reaches as far as it takes to find as many rows again.
     """
-    response, heaps = data[-1], counts.argsort(kind="stable")[-_MOST_HEAPS:]
+    heaps = counts.argsort(kind="stable")[-_MOST_HEAPS:]
     heaps = heaps[counts[heaps] >= _HEAPED * np.sort(counts)[(len(counts) - 1) // 2]]
     ranks = counts[heaps] + np.minimum(counts[heaps], (len(response) - counts[heaps]) // 2)
-    reach = np.sort(np.abs(response - values[heaps, None]))[np.arange(len(heaps)), ranks]
-    if len(heaps):
-        others = data.compress(~np.isin(response, values[heaps]), axis=1)
-        reach = np.minimum(reach, _trend_and_spread(others)[1])
-    return values[heaps], reach * [not is_one_row(data, value) for value in values[heaps]]
+    distances = np.sort(np.abs(response - values[heaps, None]))
+    return values[heaps], 2 * distances[np.arange(len(heaps)), ranks]
 
 
-def read(data: Floats, d: int) -> Reference:
-    """``d`` counts an intercept, whether or not ``data`` has one."""
-    centres, (values, counts) = np.zeros((2, d)), np.unique(data[-1], return_counts=True)
-    centres[0, 1 - len(data) :], spread = _trend_and_spread(data)
-    # The middle few are averaged, so that a fit keeps no row's own value.
-    centres[1, 0] = np.sort(data[-1])[max(data.shape[1] // 2 - 2, 0) :][:4].mean()
-    rounding = float(np.diff(values).min(initial=np.ptp(values)) ** 2 / 12 + SMALLEST_SCALE**2)
-    heaps, reach = _heaps(data, values, counts)
-    spread = math.sqrt(spread**2 + 4 * rounding)
-    farthest = float(np.abs(values - centres[1, 0]).max() + math.sqrt(3 * rounding))
-    return Reference(centres, spread, farthest, rounding, heaps, np.maximum(reach**2 / 3, rounding))
+def read(design: Floats, response: Floats, unit_design: Floats) -> Reference:
+    """The default fit's reference. ``unit_design`` has the covariates that may tell of a group."""
+    trend = robust_trend(design, response)
+    values, counts = np.unique(response, return_counts=True)
+    step = np.diff(values).min(initial=np.ptp(values))
+    quartile = np.sort(np.abs(response - trend @ design))[3 * len(response) // 4]
+    spread = math.hypot(2 * quartile, step, math.sqrt(LEAST_VARIANCE))
+    heaps, widths = _heaps(response, values, counts)
+    return Reference(
+        trend=trend,
+        spread=spread,
+        least_variance=float(_least_variance(step)),
+        heaps=heaps,
+        heap_variances=_least_variance(widths.clip(step, spread)),
+        transform=_fit_transform(unit_design),
+        indicators=tuple(np.flatnonzero(_count_values(design) == 2).tolist()),
+        # A scale is believed once its group has more rows than any surface could fit by chance.
+        prior_rows=len(design) + 2.0,
+    )

@@ -1,13 +1,10 @@
-"""The search for the model of least criterion, a group at a time.
+"""The search for the best model of K groups.
 
-At each number of groups, many starts get a few steps of EM: fresh ones, and the best models of one
-group fewer with a group split or added. From the best of those, one part of the variant after
-another is switched on or off while that lowers the criterion.
+Every start gets a few steps of EM, under a variant that suits its kind. From the best of each
+kind, one part of the variant after another is changed while that lowers the criterion.
 """
 
-import math
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -16,175 +13,198 @@ from numpy.random import Generator
 
 from eesp._core.jit import Ints
 from eesp._core.search import Deadline
-from eesp.regression.likelihood import starts
+from eesp.regression.likelihood import em, starts
 from eesp.regression.likelihood.criterion import Candidate
-from eesp.regression.likelihood.density import (
-    BACKGROUND,
-    BANDS_ABOUT_TREND,
-    NO_OUTLIERS,
-    Rows,
-    Variant,
-    Work,
-)
-from eesp.regression.likelihood.em import STRAY
-from eesp.regression.likelihood.model import Model
+from eesp.regression.likelihood.families import FAMILIES
+from eesp.regression.likelihood.model import Model, from_run
+from eesp.regression.likelihood.parameters import Variant
+from eesp.regression.likelihood.rows import Rows
 
-_SHORT_RUN, _LONG_RUN, _TOLERANCE = 8, 40, 0.03
-_BEAM = 2  # how many unlike models are carried on
-_criterion = attrgetter("criterion")
+N_STARTS = 3  # random ones of each kind
+_START_STEPS = 10
+_TRIAL_STEPS = 4
+_LONG_RUN = 40
+_TOLERANCE = 0.05  # in log likelihood
+_N_LEADERS = 2
+_HOPE = 4.0  # a trial goes on if it is within this of the best, in BIC
+by_rank = attrgetter("rank")
 
 
-def _leaders(candidates: Iterable[Candidate], count: int) -> list[Candidate]:
-    """The best that are admissible and unlike each other or, if there is none, the best."""
-    ranked, leaders = sorted(candidates, key=_criterion), list[Candidate]()
-    for candidate in ranked:
-        if len(leaders) < count and candidate.is_admissible:
-            leaders += [] if any(map(candidate.resembles, leaders)) else [candidate]
-    return leaders or ranked[:1]
+def options(rows: Rows, n_groups: int, given: Mapping[str, Any]) -> dict[str, Sequence[Any]]:
+    """The values that each part of the variant may take, the simplest first.
+
+    ``given`` holds the parts that the user has fixed, each as the values that are allowed.
+    """
+    slopes = tuple(range(int(rows.has_intercept), len(rows.design)))
+    has_law = len(rows.reference.transform.columns) > 0 and rows.concomitant is None
+    is_gaussian = given["family"] == ("gaussian",)
+    found: dict[str, Sequence[Any]] = {
+        part: (value,) for part, value in Variant()._asdict().items()
+    }
+    if is_gaussian:
+        found["outliers"] = ("scattered", "bands")
+        found["t_errors"] = (False, True)
+        found["noise"] = (
+            ("constant", "growing") if rows.weights is None else ("constant", "growing", "weights")
+        )
+        found["own_scales"] = (False, True)
+        if rows.subjects is not None:
+            found["random_intercept"] = (False, True)
+        elif has_law and given.get("outliers") != ("none",):
+            found["outliers_by_x"] = (False, True)
+    if rows.has_intercept:
+        found["shared"] = tuple(dict.fromkeys([(), rows.reference.indicators, slopes]))
+    if has_law and is_gaussian:
+        found["mixing"] = ("constant", "means", "covariances")
+    found |= given
+    if n_groups == 1:
+        found |= {"shared": ((),), "own_scales": (False,)}
+    if n_groups == 1 or not has_law:
+        found["mixing"] = ("constant",)
+    return found
 
 
 class Search:
-    """``base`` holds what all models share, and ``fixed`` the given parts of the variant."""
+    """Of the models with ``n_groups`` for some rows. It keeps the best of each variant it tries."""
 
     def __init__(
-        self, rows: Rows, base: Model, fixed: dict[str, Any], rng: Generator, clock: Deadline
+        self, rows: Rows, n_groups: int, given: Mapping[str, Any], rng: Generator, clock: Deadline
     ) -> None:
-        self.rows, self._base, self._fixed, self._rng, self._clock = rows, base, fixed, rng, clock
-        self.levels: list[list[Candidate]] = []  # for one group, for two, ...: the best first
-        self.tried: list[Model] = []
-        self._work: dict[int, Work] = {}
+        self.rows = rows
+        self.n_groups = n_groups
+        self.options = options(rows, n_groups, given)
+        self.tried: dict[Variant, Candidate] = {}
+        self._rng = rng
+        self._clock = clock
 
-    @cached_property
-    def _central(self) -> Ints:
-        return starts.central(self.rows.data)
+    def _allowed(self, **wanted: Any) -> Variant:
+        """The variant with these parts, as far as they are options, and otherwise the simplest."""
+        parts = {
+            part: wanted[part] if wanted.get(part) in values else values[0]
+            for part, values in self.options.items()
+        }
+        if parts["random_intercept"]:
+            parts |= {"outliers": "none", "t_errors": False}
+            if self.rows.weights is not None:  # they cannot be applied afterwards
+                parts["noise"] = "weights"
+        return Variant(**parts)
 
-    def _allowed(self, variant: Variant, K: int) -> Variant:
-        variant = variant._replace(**self._fixed)
+    def _noted(self, model: Model) -> Candidate:
+        self._clock.report(f"trying models of {self.n_groups} group(s)")
+        candidate = Candidate(model, self.rows)
+        earlier = self.tried.get(model.variant, candidate)
+        self.tried[model.variant] = min(earlier, candidate, key=by_rank)
+        return candidate
+
+    def _best_start(self, labels: Ints, variant: Variant) -> Candidate:
+        if variant.outliers == "none":
+            labels = np.where(
+                labels == em.OUTLIER,
+                self._rng.integers(self.n_groups, size=labels.shape[1]),
+                labels,
+            )
+        parameters = em.fit_partitions(self.rows, labels, self.n_groups, variant)
+        run = em.run(self.rows, parameters, variant, _START_STEPS, _TOLERANCE)
+        models = (
+            from_run(run, index, variant, self.rows.reference) for index in range(len(labels))
+        )
+        return self._noted(
+            min((Candidate(model, self.rows) for model in models), key=by_rank).model
+        )
+
+    def _scaled_layers(self) -> Ints:
+        """Layers of the residuals over their noise factor, in a fit of one group."""
+        rows = self.rows
+        variant = self._allowed(noise="growing")._replace(shared=(), mixing="constant")
+        parameters = em.fit_partitions(rows, np.zeros((1, len(rows)), np.int64), 1, variant)
+        parameters = em.run(rows, parameters, variant, _START_STEPS, _TOLERANCE).parameters
+        response = FAMILIES[variant.family].response(rows, parameters, variant)
+        scaled = (response.residuals * np.sqrt(response.weights))[0, 0]
+        return starts.cut(rows, scaled, self.n_groups)
+
+    def _starts(self, n_starts: int) -> dict[str, tuple[Ints, Variant]]:
+        """Each kind of start, with the variant that suits it."""
+        rows = self.rows
+        K = self.n_groups
+        response = starts.linear_response(rows, self.options["family"][0])
+        layers = starts.layers(rows, response, K)
+        n_pools = max(n_starts // N_STARTS, 1)
+        elemental = np.concatenate(
+            [starts.elemental(rows, response, K, self._rng) for _ in range(n_pools)]
+        )
+        kinds = {}
+        if "weights" in self.options["noise"]:
+            kinds["precisions"] = (
+                np.concatenate([layers[:2], elemental]),
+                self._allowed(noise="weights"),
+            )
         if K == 1:
-            variant = variant._replace(own_scales=False, groups_by_x=False)
-        if variant.outliers == NO_OUTLIERS:
-            variant = variant._replace(outliers_by_x=False, flat_background=False)
-        return variant
+            labels = np.concatenate([layers[-3:], elemental])
+            return kinds | {"layers": (labels, self._allowed(outliers="bands"))}
+        clusters = starts.clusters(rows, response, K, n_starts, self._rng)
+        slopes = self.options["shared"][-1]
+        kinds |= {
+            "layers": (layers, self._allowed(shared=slopes, outliers="bands")),
+            "elemental": (elemental, self._allowed(outliers="bands", outliers_by_x=True)),
+            "crossing": (starts.crossing(rows, response, K), self._allowed()),
+            "scaled layers": (
+                np.concatenate([self._scaled_layers(), elemental[1:3]]),
+                self._allowed(own_scales=True, noise="growing", shared=rows.reference.indicators),
+            ),
+            "parallel clusters": (
+                np.concatenate([clusters, layers[:2]]),
+                self._allowed(shared=slopes, mixing="means"),
+            ),
+            "clusters": (clusters, self._allowed(own_scales=True, mixing="covariances")),
+        }
+        if rows.subjects is not None:
+            labels = np.concatenate(
+                [starts.at_random(rows, K, n_starts, self._rng), layers[:2], elemental]
+            )
+            kinds["subjects"] = (labels, self._allowed(random_intercept=True))
+        return kinds
 
-    def _run(self, model: Model, n_steps: int, labels: Ints | None = None) -> Candidate:
-        self._clock.report(f"trying models of {model.n_groups} group(s)")
-        if (K := model.n_groups) not in self._work:
-            self._work[K] = model.make_work(self.rows)
-        model = model.improved(self.rows, n_steps, _TOLERANCE, labels, work=self._work[K])
-        return Candidate(model, self.rows)
+    def started(self, n_starts: int) -> list[Candidate]:
+        """The best start of each kind."""
+        return [self._best_start(*start) for start in self._starts(n_starts).values()]
 
-    def start(self, labels: Ints, K: int, variant: Variant, n_steps: int = _SHORT_RUN) -> Candidate:
-        variant = self._allowed(variant, K)
-        if variant.outliers > BACKGROUND:
-            kind, labels = starts.bands(self.rows.data, self._base.reference.centres, labels)
-            variant = variant._replace(outliers=kind)
-        return self._run(self._base.blank(K, variant), n_steps, labels)
-
-    def switched(self, candidate: Candidate, part: str, n_steps: int = _SHORT_RUN) -> Candidate:
-        """With one part of the variant changed; the candidate itself if that part cannot be."""
-        K, old = candidate.model.n_groups, candidate.model.variant
-        other = BACKGROUND if old.outliers > BACKGROUND else BANDS_ABOUT_TREND
-        change: dict[str, Any] = {part: other if part == "outliers" else not getattr(old, part)}
-        if (variant := self._allowed(old._replace(**change), K)) == old:
-            return candidate
-        if variant.outliers <= old.outliers:
-            return self._run(candidate.model.recast(variant), n_steps)
-        has_strays = (candidate.labels == STRAY).sum() >= starts.FEWEST_IN_BANDS
-        return self.start(candidate.labels, K, variant) if has_strays else candidate
-
-    def stepwise(self, model: Model) -> Candidate:
-        best, parts, turn, unchanged = self._run(model, _LONG_RUN), Variant._fields, 0, 0
-        self.tried.append(best.model)
-        while unchanged < len(parts):
-            rival, to_beat = self.switched(best, parts[turn % len(parts)]), best.criterion
-            turn, unchanged = turn + 1, unchanged + 1
-            if rival.model.variant == best.model.variant:
+    def stepwise(self, model: Model, parts: Sequence[str] = Variant._fields) -> Candidate:
+        """Try each other value of each of these parts, until none of them has gained."""
+        best = self._noted(model.improved(self.rows, _LONG_RUN, _TOLERANCE))
+        changes = [(part, value) for part in parts for value in self.options[part]]
+        turn = 0
+        n_unchanged = 0
+        while n_unchanged < len(changes):
+            part, value = changes[turn % len(changes)]
+            turn += 1
+            n_unchanged += 1
+            variant = self._allowed(**best.model.variant._asdict() | {part: value})
+            if variant == best.model.variant:
                 continue
-            to_beat = to_beat if best.is_admissible else math.inf
-            if rival.criterion < to_beat:
-                rival = self._run(rival.model, _LONG_RUN)
-                if not rival.is_admissible:
-                    continue
-                best, unchanged = rival, 1
-            self.tried.append(rival.model)
+            rival = self._noted(
+                best.model._replace(variant=variant).improved(self.rows, _TRIAL_STEPS, _TOLERANCE)
+            )
+            if rival.joint_bic < best.joint_bic + _HOPE and not rival.model.converged:
+                rival = self._noted(rival.model.improved(self.rows, _LONG_RUN, _TOLERANCE))
+            if rival.rank < best.rank:
+                best = rival
+                n_unchanged = 0
         return best
 
-    def _fresh(self, K: int) -> Iterator[Candidate]:
-        data, rng = self.rows.data, self._rng
-        trimmed = self.start(starts.from_subsamples(data, K, rng), K, Variant())
-        yield from (trimmed, self.switched(trimmed, "outliers"))
-        yield self.switched(trimmed, "flat_background")
-        grows = K == 1 or any(one.model.variant.growing_noise for one in self.levels[0])
-        for labels in starts.within(data, np.arange(data.shape[1]), K, rng):
-            yield self.start(labels, K, Variant(t_errors=K == 1, growing_noise=grows))
-        for labels in starts.within(data, self._central, K, rng):
-            yield self.switched(self.start(labels, K, Variant(outliers_by_x=True), 3), "outliers")
-        if len(heaps := self._base.reference.heaps):
-            for labels in starts.within(data, np.flatnonzero(data[-1] != heaps[-1]), K, rng):
-                yield self.start(labels, K, Variant(BANDS_ABOUT_TREND))
-        if K > 1:
-            apart = Variant(own_scales=True, groups_by_x=True)
-            yield self.start(starts.clustering(data, K), K, apart)
-        if K > 2 and (one := self.levels[0][0]).model.sizes.sum() < 0.95 * one.n:
-            for labels in starts.within(data, np.flatnonzero(one.labels == 0), K, rng):
-                yield self.start(labels, K, one.model.variant._replace(t_errors=False))
+    def best(self, n_starts: int = N_STARTS) -> Candidate:
+        leaders: list[Candidate] = []
+        seen: list[Ints] = []
+        for candidate in sorted(self.started(n_starts), key=by_rank):
+            if len(leaders) == _N_LEADERS:
+                break
+            labels = candidate.model.classify(self.rows).labels
+            if not any(_agree(labels, other, self.n_groups) for other in seen):
+                leaders.append(candidate)
+                seen.append(labels)
+        return min((self.stepwise(leader.model) for leader in leaders), key=by_rank)
 
-    def _children(self, parent: Candidate) -> Iterator[Candidate]:
-        """A group split; groups made of the rows that fit worst; and one made of the bands."""
-        data, work, labels, new = self.rows.data, parent.work, parent.labels, parent.model.n_groups
-        variant = parent.model.variant._replace(t_errors=False)
-        for k in range(new):
-            for split in starts.splits(data, work.residuals[k], labels, k, new):
-                yield self.start(split, new + 1, variant)
-        variant = parent.model.variant._replace(own_scales=True)
-        count = max(parent.n // 8, (labels == STRAY).sum())
-        worst = np.argsort(work.log_densities + np.log(work.kinds[0] + 1e-300))[:count]
-        for grown in starts.recruits(data, worst, labels, new, self._rng):
-            yield self.start(grown, new + 1, variant)
-        if count > 2 * len(data) and len(data) <= starts.FEW_COLUMNS:
-            scale, grown = math.exp(parent.model.parts.lines[:, -1].mean()), labels.copy()
-            some, densities = data.take(worst, axis=1), work.log_densities[worst]
-            grown[worst[starts.most_gainful(some, densities, scale, self._rng)]] = new
-            yield self.start(grown, new + 1, parent.model.variant._replace(t_errors=False))
-        if variant.outliers > BACKGROUND and variant.outliers_by_x:
-            variant = variant._replace(groups_by_x=True, outliers_by_x=False)
-            yield self.start(np.where(work.kinds[2] > 0.5, new, labels), new + 1, variant)
 
-    def _demoted(self, best: Candidate) -> Iterator[Candidate]:
-        """Where groups are unlike, each smaller one may be the outliers."""
-        labels, model, old = best.labels, best.model, best.model.variant
-        variant = old._replace(outliers=BANDS_ABOUT_TREND, outliers_by_x=old.groups_by_x)
-        if old.outliers != NO_OUTLIERS and (old.own_scales or old.groups_by_x):
-            for k in np.flatnonzero(model.sizes < model.sizes.max()):
-                fewer = np.where(labels == k, STRAY, labels - (labels > k))
-                yield self.start(fewer, model.n_groups - 1, variant._replace(groups_by_x=False))
-
-    def grow(self) -> Candidate:
-        """The best model of one group more."""
-        proposals = [*self._fresh(len(self.levels) + 1)]
-        for parent in self.levels[-1] if self.levels else ():
-            proposals += self._children(parent)
-        finished = [self.stepwise(leader.model) for leader in _leaders(proposals, _BEAM)]
-        for parent in _leaders(self._demoted(min(finished, key=_criterion)), 1):
-            finished += [
-                self.stepwise(child.model) for child in _leaders(self._children(parent), 1)
-            ]
-        beam = _leaders(finished, _BEAM)
-        # Bands can stand in for groups that are still to come, so a model without them goes on too.
-        if all(leader.model.variant.outliers > BACKGROUND for leader in beam):
-            beam[1:] = _leaders((p for p in proposals if p.model.variant.outliers <= BACKGROUND), 1)
-        self.levels.append(beam)
-        return beam[0]
-
-    def best_up_to(self, K: int) -> Candidate:
-        return min((level[0] for level in self.levels[:K]), key=_criterion)
-
-    def evidence(self, K: int) -> float:
-        """By how much K groups beat any fewer; at most 0 unless they are distinct.
-
-        Groups that meet in a corner count if they win even with constant shares.
-        """
-        best, to_beat = self.levels[K - 1][0], self.best_up_to(K - 1).criterion
-        if best.n_distinct < K and best.model.variant.groups_by_x:
-            best = self.switched(best, "groups_by_x", _LONG_RUN)
-        return min(to_beat - best.criterion, math.inf if best.n_distinct == K else 0.0)
+def _agree(first: Ints, second: Ints, n_groups: int) -> bool:
+    """Whether two partitions are the same on nine rows in ten."""
+    table = np.bincount(first * n_groups + second, minlength=n_groups**2).reshape(n_groups, -1)
+    return min(table.max(axis=0).sum(), table.max(axis=1).sum()) >= 0.9 * len(first)

@@ -1,143 +1,151 @@
-"""Partitions from which EM starts. A row labelled ``STRAY`` starts as an outlier."""
+"""Partitions from which EM starts, as labels of shape (B, n).
 
-from collections.abc import Iterator
+- *Layers* cut the residuals from the trend into bands, and so find parallel surfaces.
+- *Elemental* starts choose among surfaces through a few random rows, and so find crossing ones.
+- *Crossing* starts do that too, for many covariates, where no few rows are all of one group.
+- *Clusters* are k-means of the covariates and the response, for groups that lie apart in both.
+
+Layers and elemental starts leave some rows out as outliers, whom EM takes back if they fit.
+"""
 
 import numpy as np
 from numpy.random import Generator
 
-from eesp._core.geometry import nearest_centres
 from eesp._core.jit import Floats, Ints
-from eesp.regression.alternation import converge, multistart
-from eesp.regression.groups import Fit
-from eesp.regression.likelihood.density import BACKGROUND, BANDS_ABOUT_MEDIAN, BANDS_ABOUT_TREND
-from eesp.regression.likelihood.em import BANDED, STRAY
-from eesp.regression.replicates import Replicates, expected_nodes
-from eesp.regression.stream import Stream
-from eesp.regression.trimming import trimmed_selection
+from eesp.regression.likelihood.em import OUTLIER
+from eesp.regression.likelihood.families import FAMILIES
+from eesp.regression.likelihood.parameters import Variant, neutral
+from eesp.regression.likelihood.reference import TRIMMED, least_squares, solve_damped
+from eesp.regression.likelihood.rows import Rows
 
-TRIMMED = 0.35  # a start survives this share of outliers; EM then takes back the good rows
-FEW_COLUMNS = 6  # with more, an elemental surface is hardly ever clean
-FEWEST_IN_BANDS = 4  # one more than they have parameters
-_N_REPLICATES, _MOST_NODES, _N_ELEMENTAL = 40, 3000, 5
-_NEW_SHARE = 0.04  # a tenth of the rows, times the peak of a normal density
-_FAR = 6.0  # typical deviations: a clustering sees no row further out
+_N_SURFACES = 150
+_CAPS = (4, 20, 100)  # on a squared residual, in units of a group's least typical one
+_N_LLOYD_STEPS = 6
+_FARTHEST = 6.0  # typical deviations: k-means sees no row further out
 
 
-def _labels(fit: Fit) -> Ints:
-    return fit.labels if fit.flagged is None else np.where(fit.flagged, STRAY, fit.labels)
+def linear_response(rows: Rows, family: str) -> Floats:
+    """The response on the scale of the linear predictor, less any offset."""
+    zero = neutral(rows, 1, 1)
+    return FAMILIES[family].first_response(rows, zero, Variant(family)).residuals[0, 0]
 
 
-def _alternation(
-    data: Floats, K: int, rng: Generator, kept: int | None = None, effort: int = 1
-) -> Ints:
-    """An elemental start is seldom clean with many coefficients, so fewer are spent on them."""
-    return _labels(
-        multistart(data, K, max(effort * min(_N_ELEMENTAL, 60 // len(data)), 1), Stream(rng), kept)
-    )
+def _first_least(values: Floats, axis: int) -> Ints:
+    """Like argmin, but values that differ only by rounding tie, and the first wins."""
+    least = values.min(axis=axis, keepdims=True)
+    return (values <= least + 1e-9 * np.abs(least) + 1e-18).argmax(axis=axis)
 
 
-def _layers(values: Floats, count: int) -> Ints:
-    return values.argsort(kind="stable").argsort() * count // len(values)
+def _ranks(values: Floats) -> Ints:
+    """Rounded first, so that the order of near ties does not rest on a last bit."""
+    return values.round(9).argsort(kind="stable").argsort(kind="stable")
 
 
-def trend(data: Floats) -> Floats:
-    """One surface, shape (1, d), by concentration steps from the median."""
-    n = data.shape[1]
-    kept = max(int((1 - TRIMMED) * n), min(n, len(data)))
-    return converge(data, np.zeros((1, len(data) - 1)), kept)[0]
-
-
-def from_subsamples(data: Floats, K: int, rng: Generator) -> Ints:
-    """Trimmed selection among exactly solved subsamples or, if those are dear, elemental ones."""
-    d, n = len(data) - 1, data.shape[1]
-    m = min(K * (d + 2), n)
-    if K == 1 or expected_nodes(K, d, m) > _MOST_NODES:
-        return _alternation(data, K, rng, int((1 - TRIMMED) * n))
-    thetas = Replicates(data, K, m, Stream(rng), strict=False).draw(_N_REPLICATES)
-    return _labels(trimmed_selection(data, thetas, TRIMMED))
-
-
-def within(data: Floats, kept: Ints, K: int, rng: Generator) -> Iterator[Ints]:
-    """Of some rows, the others being outliers: parallel layers, and the best of alternation."""
-    some, labels = data.take(kept, axis=1), np.full(data.shape[1], STRAY)
-    if len(kept) >= K * len(data):
-        labels[kept] = _layers(some[-1] - trend(some)[0] @ some[:-1], K)
-        yield labels.copy()
-    if len(kept) >= K * len(data) and K > 1:
-        labels[kept] = _alternation(some, K, rng)
-        yield labels
-
-
-def central(data: Floats) -> Ints:
-    """The rows whose covariates are nearest their own centre: trimming in x."""
-    covariates, kept = data[:-1].clip(-1e50, 1e50), int((1 - TRIMMED) * data.shape[1])
-    centre = np.sort(covariates)[:, data.shape[1] // 2, None]
-    for _ in range(3):
-        rows = ((covariates - centre) ** 2).sum(axis=0).argsort(kind="stable")[:kept]
-        centre = covariates[:, rows].mean(axis=1, keepdims=True)
-    return rows
-
-
-def clustering(data: Floats, K: int) -> Ints:
-    """Lloyd's k-means of the standardised (x, y), from layers along their first principal axis."""
-    points = data.T.clip(-_FAR, _FAR)
-    points = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-9)
-    labels = _layers(points @ np.linalg.eigh(points.T @ points)[1][:, -1], K)
-    for _ in range(5):
-        members = labels == np.arange(K)[:, None]
-        sizes = np.maximum(members.sum(axis=1, keepdims=True), 1)
-        labels = nearest_centres(points, members @ points / sizes)
+def _lloyd(points: Floats, centres: Floats) -> Ints:
+    """k-means of points, shape (B, dimensions, n), from centres, shape (B, K, dimensions)."""
+    for _ in range(_N_LLOYD_STEPS):
+        labels = _first_least((centres**2).sum(axis=2)[..., None] - 2 * centres @ points, axis=1)
+        members = (labels[:, None] == np.arange(centres.shape[1])[:, None]).astype(float)
+        sizes = members.sum(axis=2, keepdims=True)
+        centres = np.where(sizes > 0, members @ points.mT / np.maximum(sizes, 1), centres)
     return labels
 
 
-def splits(data: Floats, residuals: Floats, labels: Ints, k: int, new: int) -> Iterator[Ints]:
-    """Group ``k`` as two parallel surfaces, and as two that part where its residuals are widest."""
-    rows = np.flatnonzero(labels == k)
-    if len(rows) < 2 * len(data):
-        return
-    basis, own = np.linalg.qr(data[:-1, rows].T)[0], residuals[rows]
-    widest = np.linalg.eigh((basis.T * np.abs(own)) @ basis)[1][:, -1]
-    for side in (own > 0, own * (basis @ widest) > 0):
-        split = labels.copy()
-        split[rows[side]] = new
-        yield split
+def _unit_means(rows: Rows, values: Floats) -> Floats:
+    """Each row's value, replaced by the mean of its subject's."""
+    if rows.subjects is None:
+        return values
+    return rows.by_row(rows.by_subject(values) / rows.by_subject(np.ones(len(rows))))
 
 
-def recruits(data: Floats, rows: Ints, labels: Ints, new: int, rng: Generator) -> Iterator[Ints]:
-    """A further group: all of these rows, and the quarter of them that one surface fits best."""
-    if len(rows) > len(data):
-        kept = max(len(rows) // 4, len(data))
-        best = _alternation(data.take(rows, axis=1), 1, rng, kept, effort=6)
-        for some in (rows, rows[best == 0]):
-            grown = labels.copy()
-            grown[some] = new
-            yield grown
+def cut(rows: Rows, residuals: Floats, n_groups: int) -> Ints:
+    """Two partitions by height: into layers of equal size, and by k-means."""
+    heights = _unit_means(rows, residuals)
+    low, high = np.quantile(heights, [0.02, 0.98])
+    centres = np.linspace(low, high, n_groups)
+    by_means = _lloyd(heights.clip(low, high)[None, None], centres[None, :, None])[0]
+    return np.array([_ranks(heights) * n_groups // len(rows), by_means])
 
 
-def most_gainful(data: Floats, log_densities: Floats, scale: float, rng: Generator) -> Ints:
-    """The rows on whichever elemental surface, with this scale, most raises their likelihood."""
-    d, n = len(data) - 1, data.shape[1]
-    thetas = Replicates(data, 1, d, Stream(rng), strict=False).draw(2 * _N_REPLICATES)[:, 0]
-    squares = ((data[-1] - thetas @ data[:-1]).clip(-1e50, 1e50) / scale) ** 2
-    log_odds = np.log(_NEW_SHARE / scale) - squares / 2 - log_densities
-    return np.arange(n)[log_odds[np.maximum(log_odds, 0).sum(axis=1).argmax()] > 0]
+def _plain_residuals(rows: Rows, response: Floats) -> Floats:
+    return response - least_squares(rows.design, response, np.ones(len(rows))) @ rows.design
 
 
-def bands(data: Floats, centres: Floats, labels: Ints) -> tuple[int, Ints]:
-    """Which kind of bands suits the strays, and the labels with most of them in those.
+def layers(rows: Rows, response: Floats, n_groups: int) -> Ints:
+    """Layers about the least-squares surface, and about the trend with and without far rows."""
+    residuals = response - rows.reference.trend @ rows.design
+    found = [
+        *cut(rows, _plain_residuals(rows, response), n_groups),
+        *cut(rows, residuals, n_groups),
+    ]
+    for trimmed in (TRIMMED / 3, TRIMMED):
+        is_kept = _ranks(np.abs(residuals)) < (1 - trimmed) * len(rows)
+        labels = np.full(len(rows), OUTLIER)
+        labels[is_kept] = _ranks(residuals[is_kept]) * n_groups // is_kept.sum()
+        found.append(labels)
+    return np.array(found)
 
-    They lie about the trend if they are clear of it, and tighter there than about the median.
+
+def crossing(rows: Rows, response: Floats, n_groups: int) -> Ints:
+    """Layers of the residual times x'v, for the two directions v in which residuals spread most.
+
+    Surfaces that differ by v leave such residuals, however many covariates there are (Yi,
+    Caramanis and Sanghavi, 2014).
     """
-    strays = np.flatnonzero(labels == STRAY)
-    if len(strays) < FEWEST_IN_BANDS:
-        return BACKGROUND, labels
-    some = data[:, strays]
-    distances = np.abs(
-        [some[-1] - centres[0, 1 - len(data) :] @ some[:-1], some[-1] - centres[1, 0]]
+    residuals = _plain_residuals(rows, response)
+    residuals = residuals.clip(*np.quantile(residuals, [0.02, 0.98]))
+    basis = np.linalg.qr(rows.design.T)[0].T
+    directions = np.linalg.eigh((basis * np.abs(residuals)) @ basis.T)[1].T[-2:]
+    along = directions @ basis
+    along *= np.where(along[:, :1] < 0, -1, 1)  # an eigenvector's sign is arbitrary
+    return np.array([cut(rows, residuals * side, n_groups)[0] for side in along])
+
+
+def _cover(costs: Floats, n_groups: int) -> list[int]:
+    """Rows of ``costs`` whose least entries have a low sum: chosen greedily, and then again."""
+    chosen: list[int] = []
+    for _ in range(2 * n_groups):
+        chosen = chosen[len(chosen) == n_groups :]
+        so_far = costs[chosen].min(axis=0, initial=np.inf)
+        chosen.append(int(_first_least(np.minimum(costs, so_far).sum(axis=1), axis=0)))
+    return chosen
+
+
+def elemental(rows: Rows, response: Floats, n_groups: int, rng: Generator) -> Ints:
+    """The K surfaces, among many through d random rows each, that leave least capped squares."""
+    d, n = rows.design.shape
+    drawn = rng.integers(n, size=(max(_N_SURFACES * 4 // max(d, 4), n_groups), d))
+    corners = rows.design.T[drawn]
+    surfaces = solve_damped(corners.mT @ corners, (corners.mT @ response[drawn][..., None])[..., 0])
+    squares = (response - surfaces @ rows.design) ** 2
+    # What a good surface leaves on the rows nearest to it gives the scale of a group.
+    rank = min(n // (2 * n_groups) + d, n - 1)
+    nearest = np.partition(squares, rank, axis=1)[:, rank]
+    typical = np.quantile(nearest, 0.05) + rows.reference.least_variance
+    found = []
+    for cap in typical * np.array(_CAPS):
+        own = squares[_cover(np.minimum(squares, cap), n_groups)]
+        found.append(np.where(own.min(axis=0) < 2 * cap, _first_least(own, axis=0), OUTLIER))
+    return np.array(found)
+
+
+def clusters(rows: Rows, response: Floats, n_groups: int, n_starts: int, rng: Generator) -> Ints:
+    """k-means from random rows, with the response as it is and as a residual."""
+    covariates = rows.by_row(rows.transformed)
+    found = []
+    for heights in (response, _plain_residuals(rows, response)):
+        heights = _unit_means(rows, heights)
+        heights = (heights - np.median(heights)).clip(-_FARTHEST, _FARTHEST)
+        points = np.vstack(
+            [covariates, np.sqrt(max(len(covariates), 1)) * heights / (heights.std() + 1e-9)]
+        )
+        centres = points.T[rng.integers(len(rows), size=(n_starts, n_groups))]
+        found.append(_lloyd(points[None], centres))
+    return np.concatenate(found)
+
+
+def at_random(rows: Rows, n_groups: int, n_starts: int, rng: Generator) -> Ints:
+    """Each unit in a random group."""
+    return rows.by_row(
+        np.array([rng.integers(n_groups, size=rows.n_units) for _ in range(n_starts)])
     )
-    low, middle, high = np.sort(distances)[:, np.arange(1, 4) * len(strays) // 4].T
-    widths = high - low
-    side = int(min(widths[1], low[0]) <= widths[0])
-    labels = labels.copy()
-    labels[strays[np.abs(distances[side] - middle[side]) <= 2 * widths[side]]] = BANDED
-    return (BANDS_ABOUT_TREND, BANDS_ABOUT_MEDIAN)[side], labels

@@ -1,6 +1,7 @@
 import naive
 import numpy as np
 import pytest
+from eesp.regression.likelihood.density import Variant
 from hypothesis import given
 from hypothesis import strategies as st
 from strategies import generators
@@ -9,7 +10,6 @@ from eesp._core import elementary
 from eesp._core.jit import kernel
 from eesp.regression.groups import stack
 from eesp.regression.likelihood import reference
-from eesp.regression.likelihood.density import Variant
 from eesp.regression.likelihood.em import BANDED, STRAY, Prior
 from eesp.regression.likelihood.model import Model, as_rows
 
