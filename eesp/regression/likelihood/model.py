@@ -76,7 +76,8 @@ class Model(NamedTuple):
         if self.variant.family != "gaussian":
             return np.ones(self.n_groups)
         squares = self.sums["squares"][0]
-        n_each = coefficients.n_parameters(*self.theta.shape, self.variant) / self.n_groups
+        n_groups, d = self.theta.shape
+        n_each = coefficients.n_parameters(n_groups, d, self.variant) / n_groups
         freedom = np.maximum(self.sizes - n_each, 1)
         variances = squares / freedom
         if not self.variant.own_scales:
