@@ -19,7 +19,6 @@ align = taught("orujov/estimator").align
 flags = taught("orujov/window").flags
 algorithm_2 = taught("orujov/window").algorithm_2
 em_step = taught("orujov/implementation").em_step
-default_log_likelihood = taught("guide/default_fit").default_log_likelihood
 sse = taught("scaffolds/introduction").sse
 total_sse = taught("scaffolds/introduction").total_sse
 blocks_of = taught("scaffolds/introduction").blocks_of
