@@ -20,6 +20,8 @@ from eesp.regression.likelihood.rows import Rows
 
 # In units of BIC's price for one parameter, for each covariate and each distinct group but one.
 COVARIATE_CAP = 5.0
+# In scales. Two equal normal densities have a valley beyond 2, and at this gap it is 5% deep.
+LEAST_GAP = 2.3
 
 
 class Candidate:
@@ -72,10 +74,10 @@ class Candidate:
     def _modes(self) -> Ints:
         """A number for each group, which it shares with those that no valley parts it from.
 
-        Two normal densities have a valley when their gap exceeds the sum of their scales, or more
-        if one is far heavier. Without one, the groups may only be a skewed or flat error law. The
-        gap is taken where both groups occur, so two pieces of one curve have none. The other
-        families fix their own variance, so there any further spread shows further groups.
+        A valley needs a wider gap if one group is far heavier. Without one, the groups may only be
+        a skewed or flat error law. The gap is taken where both groups occur, so two pieces of one
+        curve have none. The other families fix their own variance, so there any further spread
+        shows further groups.
         """
         model = self.model
         rows = self.rows
@@ -98,6 +100,6 @@ class Candidate:
             overlap = priors[j] * odds[1] + TINY
             distance = math.sqrt(abs(overlap @ squares) / overlap.sum())
             imbalance = np.ptp(np.log(odds @ overlap + TINY))
-            if distance < 2 + imbalance / 2:
+            if distance < LEAST_GAP + imbalance / 2:
                 modes[modes == modes[k]] = modes[j]
         return np.unique(modes, return_inverse=True)[1]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from eesp._core.jit import Ints
 from eesp._core.search import Deadline
 from eesp.regression.likelihood import reference, starts
 from eesp.regression.likelihood.criterion import Candidate
@@ -15,12 +16,15 @@ from eesp.regression.likelihood.rows import Rows
 from eesp.regression.likelihood.search import Search, by_rank
 
 MOST_GROUPS = 10
-STRONG_EVIDENCE = 10.0  # Kass and Raftery (1995) call such a fall in BIC very strong
+# Kass and Raftery (1995) call a fall in BIC of 6 strong evidence, and one of 10 very strong.
+MARGIN_FOR_ANY = 10.0
+MARGIN_FOR_MORE = 6.0
 _SEARCH_ROWS = 1000  # enough to see a group of a few per cent
 _ROWS_PER_COEFFICIENT = 5
 _CLOSER_LOOK = 5  # times as many rows choose the variant
 _PATIENCE = 3  # further groups that may fail to help before the choice of K stops
-_FEW_STEPS = 4
+_FEW_STEPS = 12
+_SURE = 0.1  # a row that is less likely than this to be an outlier is clearly none
 _MOST_STEPS = 500
 
 
@@ -68,10 +72,14 @@ def each_number(rows: Rows, most_groups: int, task: Task) -> Iterator[tuple[Sear
 
 
 def best_number(by_k: list[Candidate]) -> Candidate:
-    """More groups are taken if they are distinct, and lower the BIC of y given x very strongly."""
+    """More groups are taken if they are distinct, and lower the BIC of y given x by a margin.
+
+    To say that there are groups at all is the larger claim, and so needs the larger margin.
+    """
     best = by_k[0]
     for one in by_k[1:]:
-        is_better = one.conditional_bic < best.conditional_bic - STRONG_EVIDENCE
+        margin = MARGIN_FOR_ANY if best is by_k[0] else MARGIN_FOR_MORE
+        is_better = one.conditional_bic < best.conditional_bic - margin
         if is_better and one.is_distinct and not one.refusal:
             best = one
     return best
@@ -82,6 +90,14 @@ def tolerance(rows: Rows) -> float:
     return min(1e-4 + 1e-5 * len(rows), 0.5)
 
 
+def _stratified(rows: Rows, strata: list[Ints], size: int) -> Rows:
+    """The first ``size`` rows of each stratum, with counts that make them stand for all."""
+    drawn = [stratum[:size] for stratum in strata]
+    factors = [np.full(min(len(one), size), max(len(one) / size, 1)) for one in strata]
+    some = rows.take(np.concatenate(drawn))
+    return replace(some, counts=some.counted(np.concatenate(factors)))
+
+
 def _with_flagged_rows(model: Model, rows: Rows, size: int, task: Task) -> Model:
     """A rare group or level hardly shows in a sample, and is flagged. So search again with those.
 
@@ -90,29 +106,25 @@ def _with_flagged_rows(model: Model, rows: Rows, size: int, task: Task) -> Model
     is_flagged = model.classify(rows).outlying > 0.5
     if is_flagged.sum() <= len(rows.design):
         return model
-    strata = [task.rng.permutation(np.flatnonzero(is_flagged == flag)) for flag in (True, False)]
-    enriched = rows.take(np.concatenate([strata[0][: size // 4], strata[1][: size // 2]]))
-    drawn = [stratum[: _CLOSER_LOOK * size] for stratum in strata]
-    factors = [
-        np.full(len(some), len(whole) / len(some))
-        for some, whole in zip(drawn, strata, strict=True)
-        if len(some)
-    ]
-    stratified = rows.take(np.concatenate(drawn))
-    stratified = replace(stratified, counts=stratified.counted(np.concatenate(factors)))
-    proposals = task.search(replace(enriched, counts=None), model.n_groups).started(task.n_starts)
-    rival = min(proposals, key=by_rank).model
-    ours = Candidate(model.improved(stratified, _FEW_STEPS, 1.0), stratified)
+    flagged = task.rng.permutation(np.flatnonzero(is_flagged))
+    others = task.rng.permutation(np.flatnonzero(~is_flagged))
+    enriched = rows.take(np.concatenate([flagged[: size // 4], others[: size // 2]]))
+    search = task.search(replace(enriched, counts=None), model.n_groups)
+    proposal = min(search.started(task.n_starts), key=by_rank).model
+    stratified = _stratified(rows, [flagged, others], _CLOSER_LOOK * size)
+
+    def judged(one: Model, outliers: Any) -> Candidate:
+        one = one._replace(variant=one.variant._replace(outliers=outliers))
+        return Candidate(one.improved(stratified, _FEW_STEPS, 1.0), stratified)
+
+    ours = judged(model, model.variant.outliers)
     # Bands may have stood in for the new group, or may hold true outliers beside it.
     kinds = dict.fromkeys([model.variant.outliers, "scattered"])
-    rivals = (rival._replace(variant=rival.variant._replace(outliers=kind)) for kind in kinds)
-    theirs = min(
-        (Candidate(one.improved(stratified, _FEW_STEPS, 1.0), stratified) for one in rivals),
-        key=by_rank,
-    )
+    rival = min((judged(proposal, kind) for kind in kinds), key=by_rank)
     # The counts magnify chance differences, so the rival must also explain some flagged rows.
-    n_explained = np.sum(theirs.model.classify(rows.take(drawn[0])).outlying < 0.01)
-    return theirs.model if theirs.rank < ours.rank and n_explained > len(rows.design) else model
+    verdicts = rival.model.classify(rows.take(flagged[:size]))
+    n_explained = np.sum(verdicts.outlying < _SURE)
+    return rival.model if rival.rank < ours.rank and n_explained > len(rows.design) else model
 
 
 def _on_all_rows(model: Model, rows: Rows, size: int, task: Task) -> tuple[Model, list[Candidate]]:

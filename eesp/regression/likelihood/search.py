@@ -151,11 +151,10 @@ class Search:
                 np.concatenate([self._scaled_layers(), elemental[1:3]]),
                 self._allowed(own_scales=True, noise="growing", shared=rows.reference.indicators),
             ),
-            "parallel clusters": (
+            "clusters": (
                 np.concatenate([clusters, layers[:2]]),
                 self._allowed(shared=slopes, mixing="means"),
             ),
-            "clusters": (clusters, self._allowed(own_scales=True, mixing="covariances")),
         }
         if rows.subjects is not None:
             labels = np.concatenate(
