@@ -3,8 +3,8 @@
 The error e is normal or Student's t. The noise factor s is 1, or linear in the covariates, or one
 over the root of the row's weight. The random intercept u belongs to the row's subject.
 
-Priors draw each group's variance towards the pooled one, and no variance may be less than what the
-rounding of the response hides. So no group can gain without limit by shrinking onto a few rows.
+An inverse gamma prior draws the groups' variances towards a common centre, so that no group can
+shrink onto a few rows by itself. No variance may be less than what the response's rounding hides.
 
 For t errors, Yao, Wei and Yu (2014), Computational Statistics & Data Analysis 71. For the noise
 factor, Davidian and Carroll (1987), Journal of the American Statistical Association 82.
@@ -118,8 +118,12 @@ def maximise(found: Sums, rows: Rows, parameters: Parameters, variant: Variant) 
     total = sizes.sum(axis=1, keepdims=True)
     variances = squares.sum(axis=1, keepdims=True) / total
     if variant.own_scales:
+        # The harmonic mean is the centre under which the last variances are most probable. Unlike
+        # the pooled variance, it lets a large group be far tighter than the others.
+        harmonic = 1 / (1 / parameters.variances).mean(axis=1, keepdims=True)
+        centre = np.minimum(variances, harmonic)
         prior_rows = rows.reference.prior_rows
-        variances = (squares + prior_rows * variances) / (sizes + prior_rows)
+        variances = (squares + prior_rows * centre) / (sizes + prior_rows)
         hidden = found["hidden"] / sizes
     else:
         hidden = found["hidden"].sum(axis=1, keepdims=True) / total
