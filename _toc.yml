@@ -51,6 +51,7 @@ parts:
     chapters:
       - file: guide/default_fit
       - file: guide/default_evidence
+      - file: guide/counts_and_subjects
       - file: guide/true_coverage
       - file: guide/maps
   - caption: Manual
