@@ -1,19 +1,14 @@
 """Clusterwise regression."""
 
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from benchmarks import flexmix
 from benchmarks.measure import Row, against, duration, peak_megabytes, timed
 from eesp import ClusterwiseRegression
-from eesp._core.jit import Ints
 from eesp._core.seeds import named_rng
 from eesp.regression.methods import METHODS
 from eesp.regression.replicates import Replicates
@@ -22,6 +17,18 @@ from eesp.studies.default_fit import sequential_ransac
 from eesp.studies.designs import CROSSING, PARALLEL, Design, Sample
 from eesp.studies.measures import agreement
 from eesp.studies.scenarios import Scenario
+
+# Groups, covariates, rows and the share of outliers.
+_DEFAULT_CASES = (
+    (2, 1, 300, 0.0),
+    (2, 1, 300, 0.2),
+    (3, 1, 300, 0.2),
+    (3, 5, 300, 0.1),
+    (2, 1, 100_000, 0.1),
+    (3, 5, 100_000, 0.1),
+    (2, 1, 1_000_000, 0.1),
+    (3, 5, 1_000_000, 0.1),
+)
 
 
 def as_frame(sample: Sample) -> pd.DataFrame:
@@ -32,35 +39,13 @@ def _draw(design: Design, replication: int = 0) -> Sample:
     return design.draw(named_rng("benchmark", replication))
 
 
-def _has_flexmix() -> bool:
-    probe = ["Rscript", "-e", "library(flexmix)"]
-    return (
-        bool(shutil.which("Rscript")) and not subprocess.run(probe, capture_output=True).returncode
-    )
-
-
-def _flexmix(sample: Sample, K: int) -> tuple[float, Ints]:
-    with tempfile.TemporaryDirectory() as folder:
-        data, labels = Path(folder, "data.csv"), Path(folder, "labels")
-        as_frame(sample).to_csv(data, index=False)
-        script = Path(__file__).with_name("flexmix.R")
-        seconds = subprocess.check_output(["Rscript", script, data, str(K), labels])
-        return float(seconds), np.loadtxt(labels, dtype=np.int64)
-
-
-def default_fit() -> Iterator[Row]:
+def default_fit(most_rows: int) -> Iterator[Row]:
     """The default fit beside its peers"""
-    has_flexmix = _has_flexmix()
-    for K, p, n, share in (
-        *((2, 1, 300, 0.0), (2, 1, 300, 0.2), (3, 1, 300, 0.2)),
-        *(
-            (2, 1, 100_000, 0.1),
-            (3, 5, 100_000, 0.1),
-            (2, 1, 1_000_000, 0.1),
-            (3, 5, 1_000_000, 0.1),
-        ),
-    ):
-        plan, runs = Scenario(K, n, p, outliers="bands", share=share), []
+    for K, p, n, share in _DEFAULT_CASES:
+        if n > most_rows:
+            continue
+        plan = Scenario(K, n, p, outliers="bands", share=share)
+        runs = []
         for replication in range({300: 5, 100_000: 3}.get(n, 1)):
             sample = plan.draw(named_rng("benchmark", replication)).sample
             X, y, truth, outliers = sample
@@ -68,17 +53,17 @@ def default_fit() -> Iterator[Row]:
             seconds, model = timed(fit)
             results = {"eesp": (seconds, model.labels_)}
             results["RANSAC"] = timed(partial(sequential_ransac, X, y, K, named_rng("RANSAC")))
-            if has_flexmix and (n == 300 or replication == 0):
-                results["flexmix"] = _flexmix(sample, K)
+            if flexmix.is_installed() and n == 300:  # it is slow on the large ones
+                theirs = flexmix.fit(as_frame(sample), K)
+                results["flexmix"] = (theirs.seconds, theirs.labels)
             runs += [(name, s, agreement(z, truth, ~outliers)) for name, (s, z) in results.items()]
         means = pd.DataFrame(runs).groupby(0, sort=False).mean()
         row = {"n": f"{n:,}", "K": K, "p": p, "outliers": f"{share:.0%}"}
         for name, (seconds, accuracy) in means.iterrows():
             ratio = f", {seconds / means[1]['eesp']:.1f}×" * (name != "eesp")
             row[str(name)] = f"{duration(seconds)}{ratio} ({accuracy:.2f})"
-        yield row | {
-            "memory / input": f"{peak_megabytes(fit) * 1e6 / (X.nbytes + y.nbytes):.1f}" * (n > 300)
-        }
+        memory = peak_megabytes(fit) * 1e6 / (X.nbytes + y.nbytes)
+        yield row | {"peak memory / input": f"{memory:.1f}"}
 
 
 def replicates() -> Iterator[Row]:
