@@ -62,16 +62,13 @@ for i in range(40):
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_the_wide_suite(name):
+    """The typical fit is as good as the truth, and at most one in nine is clearly worse."""
     scenario = SCENARIOS[name]
-    assert (
-        np.median(
-            [
-                loss(*scenario.draw(named_rng(name, r)), scenario.K)
-                for r in range(3 if scenario.p > 5 else 9)
-            ]
-        )
-        < 0.03
-    )
+    n_fits = 3 if scenario.p > 5 else 9
+    losses = np.array([loss(*scenario.draw(named_rng(name, r)), scenario.K) for r in range(n_fits)])
+    has_failed = losses > max(0.05, 3 / scenario.n)
+    assert np.median(losses) < 0.03, losses.round(3)
+    assert has_failed.sum() <= n_fits // 9, losses.round(3)
 
 
 @pytest.mark.parametrize(
