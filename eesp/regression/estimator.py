@@ -12,13 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from eesp._core import validation
 from eesp._core.jit import Flags, Floats, Ints
-from eesp.regression import checks, estimability, factors, inputs, summary
+from eesp.regression import checks, estimability, factors, inputs, rank, summary
 from eesp.regression.inputs import Columns
 from eesp.regression.likelihood import weighting
 from eesp.regression.likelihood.model import Model
 from eesp.regression.likelihood.rows import Rows
 from eesp.regression.methods import METHODS, Outcome, Problem
-from eesp.regression.scaling import group_factors
 from eesp.regression.uncertainty import Resampler
 
 MAX_ROWS = 20_000_000
@@ -338,10 +337,10 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
             width = sum(len(levels) - 2 for levels in self._levels.values())
             if self._levels:
                 validation.require_size((len(X), X.shape[1] + width), MAX_ROWS, MAX_COVARIATES)
-        if may_be_empty and np.shape(X)[1:] == (0,) and (reset or not self.terms_):
+        if may_be_empty and getattr(X, "shape", ())[1:] == (0,) and (reset or not self.terms_):
             self.terms_: list[str] = []
             self.n_features_in_ = 0
-            return np.empty(np.shape(X))
+            return np.empty(X.shape)
         if hasattr(X, "columns"):  # a frame's names are compared before its cells are read
             validation.check_columns(self, X, reset)
         array = validation.checked_array(factors.encode(X, self._levels), "X", estimator=self)
@@ -425,12 +424,12 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         K = model.n_groups
         unit = 1.0 if weights is None else float(weights.max())
         weights = None if weights is None else weights / unit
-        rss, ranks = group_factors(data, self.labels_, K, weights)
+        rss, ranks = rank.by_group(data, self.labels_, K, weights)
         scale = float(self._scaling.scales[-1])
         self.criterion_ = unit * rss * scale * scale
         inliers = np.where(self.outlier_probability_ > 0.5, -1, self.labels_)
         if len(data) > 3 and inliers.min() < 0:
-            ranks = group_factors(data, inliers, K, weights)[1]
+            ranks = rank.by_group(data, inliers, K, weights)[1]
         estimable = estimability.settle_columns(
             model, data, inliers if len(data) > 3 else self.labels_, ranks, self._design_names
         )

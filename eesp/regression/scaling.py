@@ -1,53 +1,17 @@
 """Standard coordinates, in which no method can see the units or the origin of a column."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Flags, Floats, Ints, kernel
-from eesp._core.least_squares import add_rows
+from eesp._core.jit import Flags, Floats
+from eesp.regression import rank
 from eesp.regression.exact.incumbent import Source
-from eesp.regression.groups import make_scratch
 
 _ROWS_FOR_SCALE = 2000
-# A column is redundant if the columns before it leave less than this share of its sum of squares.
-_REDUNDANT = 1e-14
 _WIDEST = 1e150  # typical deviations; squares of more overflow
 _ROUNDING = 1e-30
-
-
-@kernel
-def _factors(data: Floats, labels: Ints, weights: Floats, n_groups: int) -> Floats:
-    scratch, factors = make_scratch(data), np.zeros((n_groups, len(data), len(data)))
-    roots = scratch.roots
-    for k in range(n_groups):
-        for i in range(len(labels)):
-            roots[i] = 1.0 if labels[i] == k else 0.0
-        for i in range(len(weights)):
-            roots[i] *= math.sqrt(weights[i])
-        add_rows(factors[k], data, roots, scratch.block, scratch.row)
-    return factors
-
-
-def _useful(factors: Floats) -> Flags:
-    pivots = np.einsum("kjj->kj", factors)
-    with np.errstate(over="ignore", invalid="ignore"):
-        squares = pivots + np.einsum("kj,kjl->kl", pivots, np.triu(factors, 1) ** 2)
-    return (pivots > _REDUNDANT * squares)[:, :-1]
-
-
-def group_factors(
-    data: Floats, labels: Ints, n_groups: int, weights: Floats | None = None
-) -> tuple[float, Flags]:
-    """A partition's criterion and, for each group, the columns that add to those before them."""
-    factors = _factors(data, labels, np.empty(0) if weights is None else weights, n_groups)
-    if not (useful := _useful(factors)).all():
-        # One far or heavy row makes any columns look alike, and a row's size is nothing to rank.
-        sizes = np.maximum(data[:-1].max(axis=0), -data[:-1].min(axis=0)).clip(1e-150)
-        useful |= _useful(_factors(data, labels, sizes**-2, n_groups))
-    return float(factors[:, -1, -1].sum()), useful
 
 
 def _centre_and_scale(column: Floats, centred: bool) -> tuple[float, float]:
@@ -125,7 +89,7 @@ def standardise(
         raise ValueError(
             f"{names[-1]!r} is too many orders of magnitude above a covariate. Change its units."
         )
-    useful = group_factors(data, np.zeros(len(y), np.int64), 1)[1][0]
+    useful = rank.by_group(data, np.zeros(len(y), np.int64), 1)[1][0]
     if useful.all():
         return scaling, data
     return scaling._replace(kept=useful[int(intercept) :]), data[np.append(useful, True)]
