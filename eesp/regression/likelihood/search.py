@@ -142,11 +142,12 @@ class Search:
             labels = np.concatenate([layers[-3:], elemental])
             return kinds | {"layers": (labels, self._allowed(outliers="bands"))}
         clusters = starts.clusters(rows, response, K, n_starts, self._rng)
+        crossing = starts.crossing(rows, response, K)
         slopes = self.options["shared"][-1]
         kinds |= {
             "layers": (layers, self._allowed(shared=slopes, outliers="bands")),
             "elemental": (elemental, self._allowed(outliers="bands", outliers_by_x=True)),
-            "crossing": (starts.crossing(rows, response, K), self._allowed()),
+            "crossing": (crossing, self._allowed()),
             "scaled layers": (
                 np.concatenate([self._scaled_layers(), elemental[1:3]]),
                 self._allowed(own_scales=True, noise="growing", shared=rows.reference.indicators),
@@ -154,6 +155,10 @@ class Search:
             "clusters": (
                 np.concatenate([clusters, layers[:2]]),
                 self._allowed(shared=slopes, mixing="means"),
+            ),
+            "own slopes": (
+                np.concatenate([clusters, elemental, crossing]),
+                self._allowed(own_scales=True, mixing="means"),
             ),
         }
         if rows.subjects is not None:
