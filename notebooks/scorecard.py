@@ -27,7 +27,6 @@ from eesp.book.chapter import Chapter
 from eesp.book.exhibits import number_of
 from eesp.studies import catalogue, scoring
 from eesp.studies.orujov import contamination, contenders, replicate_law
-from eesp.studies.raykov import directions
 
 book = Chapter(profile, seed, n_datasets)
 
@@ -182,35 +181,9 @@ book.reproduction(
 
 # %% [markdown]
 r"""
-(directions)=
 ## Raykov and Little
 
-We had only a summary of this paper, without its sample sizes or priors. Our experiments are
-reconstructions **on designs of our own**, so their numbers cannot be set against the summary's. The direction of
-each finding can. A positive difference goes the summary's way. The finding *holds* or is *reversed* if the 95%
-interval, over paired samples or starts, leaves out zero.
-"""
-
-# %%
-compared = directions.compare(book.runner)
-
-# %% tags=["hide-input"]
-book.table(
-    compared,
-    "scaffold_directions",
-    "The summary's comparisons, on our designs. It does not say which single start its Soybean gain is over.",
-    ".2f",
-)
-here = compared["here"]
-book.glue(
-    directions=len(here),
-    holding=(here == directions.HOLDS).sum(),
-    reversed=(here == directions.REVERSED).sum(),
-    unclear=(here == directions.UNCLEAR).sum(),
-)
-
-# %% [markdown]
-r"""
-Of {glue:text}`directions:d` comparisons, {glue:text}`holding:d` hold, {glue:text}`reversed:d` are reversed and
-{glue:text}`unclear:d` show no clear difference.
+We had only a summary of this paper, without its sample sizes or priors. Our experiments are reconstructions
+**on designs of our own**, so their numbers cannot be scored against the summary's. We can still ask whether each
+effect points the same way, and [the discussion of that paper](scaffolds/discussion) does so.
 """
