@@ -25,6 +25,7 @@ parts:
       - file: orujov/contamination
       - file: orujov/real_data
       - file: orujov/discussion
+      - file: orujov/later
       - file: orujov/implementation
       - file: orujov/optimiser_tables
       - file: orujov/ablations
