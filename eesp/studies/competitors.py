@@ -61,33 +61,36 @@ def tclust(
     (n, d), groups = design.shape, np.arange(n_groups)[:, None]
     products = (design[:, :, None] * design[:, None]).reshape(n, -1)
 
-    def refit(members: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    def refit(members: Floats, equal_shares: bool) -> tuple[Floats, Floats, Floats, Floats]:
         """Lines, variances, squared residuals and log densities, from 0 or 1 for each row."""
         gram = (members @ products).reshape(-1, n_groups, d, d) + _TINY * np.eye(d)
         theta = np.linalg.solve(gram, (members @ (design * y[:, None]))[..., None])[..., 0]
         squares, sizes = (y - theta @ design.T) ** 2, members.sum(axis=2) + _TINY
         own = np.einsum("skn,skn->sk", members, squares) / sizes + _TINY * y.var()
         variances = bounded(own, sizes, ratio)
-        peaks = np.log(sizes / sizes.sum(axis=1, keepdims=True) / np.sqrt(variances))
+        shares = 1 / n_groups if equal_shares else sizes / sizes.sum(axis=1, keepdims=True)
+        peaks = np.log(shares / np.sqrt(variances))
         return theta, variances, squares, peaks[..., None] - squares / (2 * variances[..., None])
 
-    def concentrate(logs: Floats, n_steps: int, n_best: int) -> Floats:
+    def concentrate(logs: Floats, n_steps: int, n_best: int, equal_shares: bool) -> Floats:
         for _ in range(n_steps):
             top = logs.max(axis=1, keepdims=True)
             kept = top >= np.sort(top)[..., int(trim * n), None]
-            logs = refit(((logs == top) & kept).astype(float))[-1]
+            logs = refit(((logs == top) & kept).astype(float), equal_shares)[-1]
         objectives = np.sort(logs.max(axis=1))[:, int(trim * n) :].sum(axis=1)
         return logs[np.argsort(-objectives)[:n_best]]
 
     picked = rng.integers(n, size=(n_starts, n_groups, d))
     lines = (np.linalg.pinv(design[picked]) @ y[picked][..., None])[..., 0]
-    logs = concentrate(-((y - lines @ design.T) ** 2), _SHORT_RUN, 1 + n_starts // 10)
-    logs = concentrate(logs, _LONG_RUN, 1)
+    logs = -((y - lines @ design.T) ** 2)
+    # With estimated shares, a group that starts small is emptied before it can find a line.
+    logs = concentrate(logs, _SHORT_RUN, 1 + n_starts // 10, equal_shares=True)
+    logs = concentrate(logs, _LONG_RUN, 1, equal_shares=False)
     top = logs[0].max(axis=0)
     labels, kept = logs[0].argmax(axis=0), top >= np.sort(top)[int(trim * n)]
     for _ in range(_MOST_REWEIGHTINGS):
         members = (labels == groups) & kept
-        theta, variances, squares, logs = refit(members[None].astype(float))
+        theta, variances, squares, logs = refit(members[None].astype(float), equal_shares=False)
         labels, scales = logs[0].argmax(axis=0), np.sqrt(variances[0] / _TRUNCATED)
         kept = squares[0, labels, np.arange(n)] <= (CUTOFF * scales[labels]) ** 2
         if np.array_equal(members, (labels == groups) & kept):

@@ -20,10 +20,22 @@ from eesp.studies.runner import Cell, Record, Runner, study
 from eesp.studies.scenarios import SUITE, Scenario, oracle_labels, with_background
 
 # Data sets in a cell. Most go where results vary most, and fewest where a fit is dear.
-N_EASY, N_HARD, N_FOR_RIVALS, N_IN_BACKGROUND = 20, 100, 8, 20
-N_SCENARIOS, N_LARGE_SCENARIOS, N_FOR_FAILURES, N_LARGE_FAILURES = 10, 3, 30, 8
+N_EASY = 20
+N_HARD = 100
+N_FOR_MIXTURES = 8  # the t mixture and the choice of K, each of which is a whole search
+N_IN_BACKGROUND = 20
+N_SCENARIOS = 10
+N_LARGE_SCENARIOS = 3
+N_FOR_FAILURES = 30
+N_LARGE_FAILURES = 8
 LARGE = 1000  # rows times covariates
-BACKGROUND_SHARE, BACKGROUND_DESIGNS = 0.3, ("K2-cross", "K3-par")
+BACKGROUND_SHARE = 0.3
+BACKGROUND_DESIGNS = ("K2-cross", "K3-par")
+LEVERAGE = "K2-cross-leverage"
+CLOUD_LEVELS = (0.2, 0.3)
+NEAR = 0.5  # a fitted line is a true one if neither coefficient is further off than this
+MOSTLY = 0.9
+LOST = 0.05  # a group with a smaller share of the rows is lost
 T_MIXTURE: dict[str, Any] = {
     "errors": "t",
     "outliers": False,
@@ -65,15 +77,22 @@ def _against_truth(plan: Design, sample: Sample, fit: ClusterwiseRegression) -> 
 
 
 def rivals(sample: Sample, K: int, rng: Generator) -> Record:
-    """The accuracy of each competitor, and whether the default finds K when it is not given."""
-    X, y = sample.X, sample.y
+    """The accuracy of the competitors that are no mixture."""
     fits = {
-        "RANSAC": sequential_ransac(X, y, K, rng),
-        "t mixture": ClusterwiseRegression(K, **T_MIXTURE).fit(X, y).labels_,
-        "trimmed likelihood": tclust(X, y, K, rng).labels,
+        "RANSAC": sequential_ransac(sample.X, sample.y, K, rng),
+        "trimmed likelihood": tclust(sample.X, sample.y, K, rng).labels,
     }
-    record = {method: _accuracy(labels, sample) for method, labels in fits.items()}
-    return record | {"found_k": float(ClusterwiseRegression("auto").fit(X, y).n_clusters_ == K)}
+    return {method: _accuracy(labels, sample) for method, labels in fits.items()}
+
+
+def mixtures(sample: Sample, K: int) -> Record:
+    """The accuracy of the t mixture, and whether the default finds K when it is not given."""
+    student = ClusterwiseRegression(K, **T_MIXTURE).fit(sample.X, sample.y)
+    chosen = ClusterwiseRegression("auto").fit(sample.X, sample.y)
+    return {
+        "t mixture": _accuracy(student.labels_, sample),
+        "found_k": float(chosen.n_clusters_ == K),
+    }
 
 
 def coverage(plan: Design, sample: Sample, fit: ClusterwiseRegression) -> Record:
@@ -94,9 +113,11 @@ def paper_design(replication: int, seed: int, design: str, epsilon: float) -> It
     plan, sample = CONTAMINATED[design], fresh_sample(design, epsilon, replication, seed)
     fit = ClusterwiseRegression(plan.n_groups).fit(sample.X, sample.y)
     record = _against_truth(plan, sample, fit)
-    if replication < N_FOR_RIVALS:
+    if replication < N_EASY:
         rng = named_rng("RANSAC", design, epsilon, replication, seed=seed)
         record |= rivals(sample, plan.n_groups, rng)
+    if replication < N_FOR_MIXTURES:
+        record |= mixtures(sample, plan.n_groups)
     if (design, epsilon) in COVERAGE_CELLS:
         record |= coverage(plan, sample, fit)
     yield record
@@ -114,6 +135,60 @@ def paper_results(runner: Runner) -> pd.DataFrame:
     return runner.run(paper_design, cells)
 
 
+def _shows_every_line(fit: ClusterwiseRegression, plan: Design) -> bool:
+    fitted = np.column_stack([fit.intercept_, fit.coef_])
+    errors = np.abs(plan.theta[:, None] - fitted).max(axis=2)
+    return bool((errors.min(axis=1) <= NEAR).all())
+
+
+def _shows_the_cloud(fit: ClusterwiseRegression, sample: Sample) -> bool:
+    """One group holds most of the cloud, and little else."""
+    group = np.bincount(fit.labels_[sample.outliers]).argmax()
+    is_member = (fit.labels_ == group) & ~fit.outliers_
+    n_both = np.sum(is_member & sample.outliers)
+    return bool(n_both >= MOSTLY * max(is_member.sum(), sample.outliers.sum()))
+
+
+@study(batch=10)
+def cloud(replication: int, seed: int, epsilon: float, n_clusters: int | str) -> Iterator[Record]:
+    sample = fresh_sample(LEVERAGE, epsilon, replication, seed)
+    fit = ClusterwiseRegression(n_clusters).fit(sample.X, sample.y)
+    yield {
+        "accuracy": _accuracy(fit.labels_, sample),
+        "lines": _shows_every_line(fit, CONTAMINATED[LEVERAGE]),
+        "cloud": _shows_the_cloud(fit, sample),
+    }
+
+
+def cloud_results(runner: Runner) -> pd.DataFrame:
+    """The leverage design, with the number of groups given as two and chosen."""
+    cells = (
+        Cell({"epsilon": epsilon, "n_clusters": n_clusters}, N_EASY)
+        for epsilon in CLOUD_LEVELS
+        for n_clusters in (2, "auto")
+    )
+    return runner.run(cloud, cells)
+
+
+@study(batch=10)
+def trimming(replication: int, seed: int, trim: float, n_starts: int) -> Iterator[Record]:
+    sample = fresh_sample("K3-par", 0.0, replication, seed)
+    rng = named_rng("trimming", replication, seed=seed)
+    labels = tclust(sample.X, sample.y, 3, rng, trim=trim, n_starts=n_starts).labels
+    shares = np.bincount(labels, minlength=3) / len(labels)
+    yield {"accuracy": _accuracy(labels, sample), "lost": bool(shares.min() < LOST)}
+
+
+def trimming_results(runner: Runner) -> pd.DataFrame:
+    """What holds the trimmed likelihood back on three clean lines: its level, or its starts."""
+    cells = (
+        Cell({"trim": trim, "n_starts": n_starts}, N_EASY)
+        for trim in (0.4, 0.25, 0.1)
+        for n_starts in (100, 500)
+    )
+    return runner.run(trimming, cells)
+
+
 @study(batch=10)
 def background(replication: int, seed: int, design: str) -> Iterator[Record]:
     plan, rng = CONTAMINATED[design], named_rng("fresh background", design, replication, seed=seed)
@@ -121,7 +196,7 @@ def background(replication: int, seed: int, design: str) -> Iterator[Record]:
     adaptive = ClusterwiseRegression(K, method="adaptive", subsample_size=plan.m)
     record = _against_truth(plan, sample, ClusterwiseRegression(K).fit(sample.X, sample.y))
     record["Algorithm 2"] = _accuracy(adaptive.fit(sample.X, sample.y).labels_, sample)
-    yield record | rivals(sample, K, rng)
+    yield record | rivals(sample, K, rng) | mixtures(sample, K)
 
 
 def background_results(runner: Runner) -> pd.DataFrame:

@@ -12,16 +12,14 @@
 r"""
 # Where the default works, and where it fails
 
-:::{note}
-This chapter goes beyond the papers.
-:::
+**This chapter assumes** that you have read about [the default fit](default_fit), and know the paper's [designs with outliers](../orujov/contamination). It goes beyond the papers.
 
-How often does [the default fit](default_fit) find the right groups?
+How often does the default fit find the right groups?
 
 We try it on the paper's designs, on outliers that it was not built for, on a wide suite of other designs and on real data. We check its intervals. Then we set out to break it.
 
-One warning covers the whole chapter. These designs, and the penguins, shaped the method. The simulated data sets are fresh, but designs that we never tried may fare worse.
-The manual has [results on held-out real data](../performance).
+One warning covers the whole chapter. **These designs, and the penguins, shaped the default, so they are no independent evidence for it.** We chose its parts and its constants while looking at results like these, and gave the competitors no such care.
+The simulated data sets are fresh, but designs that we never tried may fare worse. The manual has [results on real data that were set aside](../performance).
 """
 
 # %% tags=["parameters"]
@@ -100,7 +98,7 @@ There are four competitors. All are given the number of groups, $K$.
   variance above twelve times another, and then takes back the rows that fit. This is our own short version, untuned, and it does not trim in $x$.
 - **Random sample consensus** (RANSAC): scikit-learn's, untuned. It fits one line, and is fitted again to the rows that are left.
 
-First, here is the trouble that the default was built for: outliers that look like a group.
+First, here are the two kinds of outlier that trouble Algorithm 2 most: bands beside parallel lines, and a cloud far out in $x$.
 """
 
 
@@ -143,9 +141,9 @@ r"""
 The paper crosses [five designs](../orujov/contamination) with five shares of outliers, ε. Four of the designs have two crossing lines: as they are, with unequal sizes, with unequal scales,
 and with outliers of high leverage. The fifth has three parallel lines.
 
-The default gets {glue:text}`n_hard` data sets in each setting with three lines or with the most outliers, where its results vary most, and at least {glue:text}`n_easy` in the others. The $t$ mixture, the trimmed likelihood, RANSAC and the
-choice of $K$ use the first {glue:text}`n_rivals`, so their figures are rough. Those of Algorithm 2 come from our run of the paper's Table 3, on other data sets of the same designs. Small differences between the
-curves therefore mean nothing.
+The default gets {glue:text}`n_hard` data sets in each setting with three lines or with the most outliers, where its results vary most, and at least {glue:text}`n_easy` in the others. The trimmed likelihood and RANSAC use the first {glue:text}`n_rivals`.
+The $t$ mixture and the choice of $K$ are slower, and use only the first {glue:text}`n_mixtures`. The figures of Algorithm 2 come from our run of the paper's Table 3, on other data sets of the same designs. The table gives an interval for every mean, and
+differences within those intervals mean nothing.
 """
 
 # %%
@@ -155,13 +153,15 @@ cells = runs.groupby(["design", "epsilon"], sort=False)
 means = cells.mean()
 
 table3 = contamination.results(book.runner).query("method == 'ad_3'")
-means["Algorithm 2"] = table3.groupby(["design", "epsilon"])["accuracy"].mean()
+algorithm_2 = table3.groupby(["design", "epsilon"])["accuracy"]
+means["Algorithm 2"] = algorithm_2.mean()
 
 # %% tags=["remove-input"]
 book.source(
     default_fit.paper_design,
     default_fit.fresh_sample,
     default_fit.rivals,
+    default_fit.mixtures,
     default_fit.sequential_ransac,
 )
 
@@ -173,37 +173,48 @@ def curves(ax, name):
         ax.plot(means[method][name], label=method, zorder=9 - k, **look(k))
 
 
-lowest, loss = means[methods].min(), means["loss"].max()
-assert not is_full or (loss < 0.06 and lowest.drop("default").max() < 0.75)
+lowest = means[methods].min()
+cloudy = [(default_fit.LEVERAGE, level) for level in default_fit.CLOUD_LEVELS]
+others = means.drop(cloudy)
+loss = others["loss"].max()
+assert not is_full or means["default"].idxmin() in cloudy
 book.figure(
     by_design(titles, curves),
     "default_accuracy",
     "Mean accuracy on the clean rows, against the share of outliers.",
-    f"Five panels of accuracy against the share of outliers. The default stays within {loss:.2f} of the truth. "
-    "At their lowest the others reach: "
-    + "; ".join(f"{name}, {lowest[name]:.2f}" for name in methods[1:])
+    f"Five panels of accuracy against the share of outliers. The default stays within {loss:.2f} of the truth, "
+    "except in the leverage design at 20% and 30%. At their lowest the methods reach: "
+    + "; ".join(f"{name}, {lowest[name]:.2f}" for name in methods)
     + ".",
 )
-table = means[["truth", *methods]].assign(
-    **{"default's loss": cells["loss"].agg(with_margin)}
-)
+table = cells[["default", *rivals]].agg(with_margin, digits=2)
+table.insert(0, "truth", means["truth"])
+table.insert(2, "Algorithm 2", algorithm_2.agg(with_margin, digits=2))
+table["default's loss"] = cells["loss"].agg(with_margin)
 table.index = [f"{titles[name]}, {level:.0%}" for name, level in table.index]
 book.table(
     table.rename_axis("design, outliers").reset_index(),
     "default_cells",
     "The same, in numbers.",
-    dict.fromkeys(rivals, ".2f"),
+    ".2f",
 )
-worst = means["default"].idxmin()
-found = runs.groupby(runs["design"] == "K3-par")["found_k"]
-assert not is_full or found.mean()[False] > found.mean()[True]
+has_cloud = (runs["design"] == default_fit.LEVERAGE) & (runs["epsilon"] > 0)
+found = runs[~has_cloud].groupby(runs["design"] == "K3-par")["found_k"]
 book.glue(
     n_easy=cells.size().min(),
     n_hard=cells.size()["K3-par"].min(),
-    n_rivals=cells["found_k"].count().max(),
+    n_rivals=cells["RANSAC"].count().max(),
+    n_mixtures=cells["found_k"].count().max(),
+    worst_elsewhere=others["default"].min(),
+    rival_elsewhere=others["Algorithm 2"].min(),
+    **{
+        f"cloudy_{level * 100:.0f}": with_margin(
+            cells.get_group((design, level))["default"], digits=2
+        )
+        for design, level in cloudy
+    },
     worst=lowest["default"],
-    worst_margin=margin(cells.get_group(worst)["default"]),
-    loss=cells["loss"].agg(with_margin)[means["loss"].idxmax()],
+    loss=cells["loss"].agg(with_margin)[others["loss"].idxmax()],
     rival=lowest["Algorithm 2"],
     student=lowest["t mixture"],
     trimmed=lowest["trimmed likelihood"],
@@ -215,13 +226,112 @@ book.glue(
 
 # %% [markdown]
 r"""
-The default's worst setting has accuracy {glue:text}`worst:.3f` ± {glue:text}`worst_margin:.3f`, and its greatest loss is {glue:text}`loss`. Algorithm 2 falls to
-{glue:text}`rival:.2f`, the $t$ mixture to {glue:text}`student:.2f`, the trimmed likelihood to {glue:text}`trimmed:.2f` and RANSAC to {glue:text}`ransac:.2f`.
+**The default falls on the leverage design when the outliers are many.** Its accuracy there is {glue:text}`cloudy_20` with 20% of outliers, and {glue:text}`cloudy_30` with 30%. The next section shows why.
+In the other 23 settings its lowest accuracy is {glue:text}`worst_elsewhere:.2f`, where that of Algorithm 2 is {glue:text}`rival_elsewhere:.2f`, and its greatest loss is {glue:text}`loss`.
+
+Over all 25 settings the default falls to {glue:text}`worst:.2f`, Algorithm 2 to {glue:text}`rival:.2f`, the $t$ mixture to {glue:text}`student:.2f`, the trimmed likelihood to {glue:text}`trimmed:.2f` and RANSAC to {glue:text}`ransac:.2f`.
 The trimmed likelihood also shows the cost of a fixed level of trimming. With unequal groups it scores {glue:text}`overtrimmed:.2f` on *clean* data,
 where it may trim more rows than the smaller group has.
 
-Counting the groups is harder than fitting them. With `n_clusters="auto"` the count is right in {glue:text}`found_two` of the data sets with two lines, and in
+With `n_clusters="auto"`, and leaving out the data sets with a cloud, the count is right in {glue:text}`found_two` of those with two lines, and in
 {glue:text}`found_three` of those with three.
+
+(default-cloud)=
+### A compact cloud is a group
+
+The outliers of the leverage design fill a small rectangle, far to the right of the other rows. Their responses are not much more spread out than those of a group. But the default's outliers are diffuse by definition, so it takes this cloud for a group.
+
+When we ask for two groups, it must then describe three things with two lines. While the cloud is small, the best fit flags it, together with some good rows nearby. Once the cloud is about as large as a true group, the fit usually bends the lines to pass through it, and the true lines are lost.
+
+That outliers must be diffuse is a choice. In real data a compact cloud of rows is often a population of its own, as each species of penguin is, and no method can tell from the numbers alone that this one is not. The remedy is to let the fit choose the number of groups.
+"""
+
+# %%
+clouds = default_fit.cloud_results(book.runner)
+
+# %% tags=["remove-input"]
+book.source(default_fit.cloud)
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(2, 2, figsize=(7, 5.4), sharex=True, sharey=True)
+counts = []
+for row, (design, level) in zip(axes, cloudy, strict=True):
+    s = default_fit.fresh_sample(design, level, 0, seed)
+    for ax, n_clusters in zip(row, (2, "auto"), strict=True):
+        fit = ClusterwiseRegression(n_clusters).fit(s.X, s.y)
+        how = "chosen" if n_clusters == "auto" else "given"
+        show(fit, s.X, s.y, ax, f"{level:.0%}: K = {fit.n_clusters_}, {how}")
+    counts.append(fit.n_clusters_)
+book.figure(
+    figure,
+    "leverage_cloud",
+    "The first data set of the leverage design, with 20% and 30% of outliers. Crosses are flagged.",
+    "Four scatter plots of two crossing lines with a cloud to their right. On the left two groups are fitted. On the right "
+    f"their number is chosen, and is {counts[0]} above and {counts[1]} below.",
+)
+
+clouds["both"] = clouds["lines"] & clouds["cloud"]
+asked = clouds.groupby(["epsilon", "n_clusters"], sort=False)
+table = pd.DataFrame(
+    {
+        "accuracy": asked["accuracy"].agg(with_margin, digits=2),
+        "both true lines": asked["lines"].agg(proportion),
+        "the lines and the cloud": asked["both"].agg(proportion),
+    }
+)
+table.index = [f"{level:.0%}, {K}" for level, K in table.index]
+book.table(
+    table.rename_axis("outliers, n_clusters").reset_index(),
+    "default_cloud",
+    f"The leverage design, over {asked.size().max()} data sets. A true line is found if some group's intercept and slope are both "
+    f"within {default_fit.NEAR} of it. The cloud is found if one group has {default_fit.MOSTLY:.0%} of its rows, and that group is as much cloud.",
+)
+shown = asked["both"].agg(proportion)
+book.glue(shown_20=shown[0.2, "auto"], shown_30=shown[0.3, "auto"])
+
+# %% [markdown]
+r"""
+With "auto", the fit shows both true lines, and the cloud as a group of its own, in {glue:text}`shown_20` of the data sets at 20%, and in {glue:text}`shown_30` at 30%. It is then for you to say whether the cloud is a population or a mistake.
+The remedy is not certain, since the search may miss these three groups.
+
+### Is the trimmed likelihood treated fairly?
+
+On three clean lines our trimmed likelihood scores only {glue:text}`trimmed_three`. In later work Orujov ran TCLUST-REG itself on this design, and his figures are from 0.80 to 0.87. To find the cause, we vary the two things that we fixed without tuning: the level of trimming, and the number of starts.
+"""
+
+# %%
+trims = default_fit.trimming_results(book.runner)
+
+# %% tags=["hide-input"]
+by_setting = trims.groupby(["trim", "n_starts"], sort=False)
+table = pd.DataFrame(
+    {
+        "accuracy": by_setting["accuracy"].agg(with_margin, digits=2),
+        "a group is lost": by_setting["lost"].agg(proportion),
+    }
+)
+table.index = [f"{trim:.0%}, {n_starts}" for trim, n_starts in table.index]
+book.table(
+    table.rename_axis("trimmed, starts").reset_index(),
+    "trimmed_causes",
+    f"The trimmed likelihood on {by_setting.size().max()} data sets of three clean lines. The first row has the settings of this chapter. "
+    f"A group is lost if it has under {default_fit.LOST:.0%} of the rows.",
+)
+scores = trims.pivot(
+    index="replication", columns=["trim", "n_starts"], values="accuracy"
+)
+book.glue(
+    trimmed_three=with_margin(
+        cells.get_group(("K3-par", 0.0))["trimmed likelihood"], digits=2
+    ),
+    by_trimming=with_margin(scores[0.1, 100] - scores[0.4, 100], digits=2),
+    by_starts=with_margin(scores[0.4, 500] - scores[0.4, 100], digits=2),
+)
+
+# %% [markdown]
+r"""
+Trimming 10% in place of 40% changes the accuracy by {glue:text}`by_trimming`, and five times as many starts change it by {glue:text}`by_starts`. Each line has a third of the rows, so a fit that may trim 40% can leave out most of a line.
+We keep 40% because one level must serve all 25 settings, and some have about 30% of outliers. So read its curve as that of a short, untuned version at one fixed level. It understates what TCLUST-REG can do.
 
 ## Background noise
 
@@ -259,7 +369,7 @@ book.glue(
 # %% [markdown]
 r"""
 The default's loss is {glue:text}`behind_two` for the crossing lines, and {glue:text}`behind_three` for the parallel ones. It counts the crossing lines rightly in {glue:text}`noisy_two` of the data sets,
-and the parallel ones in only {glue:text}`noisy_three`.
+and the parallel ones in {glue:text}`noisy_three`.
 
 ## A wider suite
 
@@ -388,40 +498,25 @@ book.table(
 X, y, _ = problems["bill depth on length"]
 constant = ClusterwiseRegression(3, mixing="constant").fit(X, y)
 chosen = ClusterwiseRegression("auto").fit(X, y)
-best = chosen.candidates_.groupby("n_clusters")["criterion"].min()
 constant_ari = adjusted_rand_score(species, constant.labels_)
-assert constant_ari < hard["default"] - 0.1 and chosen.n_clusters_ == 3
-three = ClusterwiseRegression(3).fit(X, y)
-pair = pd.crosstab(species, three.labels_).idxmax(axis=1).drop("Gentoo")
-shares, lines = three.membership(X)[:, pair], three.predict_groups(X)[:, pair]
-odds = shares / shares.sum(axis=1, keepdims=True)
-v = odds[:, 0] * shares[:, 1] * (1 - three.outlier_probability_)
-gap = (
-    np.sqrt(v @ np.ptp(lines, axis=1) ** 2 / v.sum())
-    / three.scales_[pair].sum()
-)
-needed = 1 + np.ptp(np.log(v @ odds)) / 4
-assert gap > needed
+assert constant_ari < hard["default"] - 0.1
 book.glue(
-    gap=gap,
-    needed=needed,
     easy=easy["default"],
     easy_rival=easy.drop("default").min(),
     hard=hard["default"],
     next_best=hard.drop("default").max(),
     constant=constant_ari,
     chosen=chosen.n_clusters_,
-    margin=best[2] - best[3],
+    chosen_ari=adjusted_rand_score(species, chosen.labels_),
 )
 
 # %% [markdown]
 r"""
 In finding the Gentoos the default scores {glue:text}`easy:.2f`, and the worst competitor {glue:text}`easy_rival:.2f`. In the second regression the default reaches {glue:text}`hard:.2f`, and the best competitor {glue:text}`next_best:.2f`. The gain
-comes from the shares that depend on $x$: Adelie and Chinstrap penguins differ mainly in the length of their bills, which is $x$. With `mixing="constant"`
+comes from the law of $x$ in each group: Adelie and Chinstrap penguins differ mainly in the length of their bills, which is $x$. With `mixing="constant"`
 the default falls to {glue:text}`constant:.2f`.
 
-With `n_clusters="auto"` that regression gives {glue:text}`chosen` groups, whose criterion is lower than that of two by {glue:text}`margin:.0f`. It is a close thing
-all the same, since Adelie and Chinstrap are only just distinct: their gap is {glue:text}`gap:.2f` times the sum of their scales, where {glue:text}`needed:.2f` is needed.
+With `n_clusters="auto"` that regression gives {glue:text}`chosen` groups, and an ARI of {glue:text}`chosen_ari:.2f`.
 
 (default-coverage)=
 ## The intervals
@@ -510,20 +605,28 @@ book.figure(
     "The nitrogen oxide data, and the first data set that fails in each of five designs. Crosses are flagged.",
     f"Six scatter plots. An arch of points is fitted by {curve.n_clusters_} lines. A dense skewed group gets two lines, which leaves "
     "one for two sparse groups. Three close lines are fitted by fewer. One of three lines is flagged. A band above close "
-    "lines gets a line of its own. Outliers in two heavy bands are fitted as part of the groups.",
+    "lines gets a line of its own. Of two heavy bands of outliers, some are fitted as a group.",
 )
 book.glue(curve=curve.n_clusters_, close=rates["Three close lines"])
 
 # %% [markdown]
 r"""
 - **A wrong shape is described by extra lines.** The [nitrogen oxide data](../orujov/real_data) follow one sharply bent curve, which the paper fits with two lines, and `"auto"` gives {glue:text}`curve` groups.
-  Flat errors in a large sample are cut into layers, and a tight spot of outliers may be counted as a group. Give $K$ if you know it.
+  Flat errors in a large sample are cut into layers. Give $K$ if you know it.
+- **Compact outliers are a group.** Like [the cloud](default-cloud), a tight spot of bad rows is counted as a group, and a code for "missing" can take one. Remove known codes first.
 - **Strongly skewed errors.** Both error densities are symmetric. Splitting a large skewed group can gain more than merging two small groups loses.
 - **Groups that barely differ.** Three lines three scales apart are undercounted in {glue:text}`close` of the data sets.
 - **Too few groups given.** The rows of a true group must go somewhere, and are often flagged. Plot the outliers before you discard them.
-- **Outliers on one side.** A code or a single band pays $\log 2$ a row in the bands. If merging two close lines costs less, it takes a group.
-  Remove known codes first.
-- **Too many outliers.** The groups must hold over half the rows, by definition.
+- **Outliers on one side.** The model's two bands are equally heavy, so a single band loses $\log 2$ a row by being called outliers. If merging two close lines costs less, the band takes a group.
+- **Too many outliers.** A fit is refused unless its groups hold over half the rows, so some of the outliers must then be put in a group.
+
+## What this chapter showed
+
+- The designs here shaped the default, so they show what it was built to do, and not how it fares on data in general.
+- On the paper's designs its greatest loss is {glue:text}`loss`, except where a fifth or more of the rows form a compact cloud of high leverage. It takes such a cloud for a group, so choose the number of groups, or ask for one more.
+- A law of the covariates in each group is what finds the three species of penguin.
+- Intervals must allow for the uncertain grouping. Those that take the groups as known are too short where groups overlap.
+- Curves, skewed or flat errors, close lines, and outliers that are compact or on one side can all give wrong groups. Plot the fit.
 
 ## Exercises
 
