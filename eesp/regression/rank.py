@@ -1,5 +1,7 @@
 """Which columns add to those before them in each group, and what least squares leaves over."""
 
+from typing import Any
+
 import numpy as np
 
 from eesp._core.jit import Flags, Floats, Ints
@@ -15,7 +17,7 @@ def _triangle(data: Floats, members: Ints, weights: Floats | None) -> Floats:
     """R in the QR factorisation of these rows. It has the same inner products as they do."""
     width = len(data)
     size = max(_NUMBERS_IN_A_BLOCK // width, 4 * width)
-    triangle = np.zeros((width, width))
+    triangle: Any = np.zeros((width, width))
     for start in range(0, len(members), size):
         some = members[start : start + size]
         block = data.take(some, axis=1)
