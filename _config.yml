@@ -43,6 +43,7 @@ sphinx:
     nb_code_prompt_show: "Show the code"
     nb_code_prompt_hide: "Hide the code"
     numfig: false
+    math_numfig: false
     html_theme_options:
       home_page_in_toc: true
       # With anything here, the menu button is dead on phones.

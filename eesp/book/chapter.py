@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from IPython import get_ipython
 from IPython.display import display
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
@@ -33,6 +34,14 @@ _LEGEND = """ A lone figure is both ours and the paper's. Elsewhere the publishe
 brackets: † marks a difference beyond chance, and ? a cell too noisy to tell."""
 
 
+def _show(bundle: Mapping[str, Any]) -> None:
+    """Hand outputs, by media type, to the notebook. At a plain Python prompt, print their text."""
+    if get_ipython():
+        display(bundle, raw=True)
+    elif "text/markdown" in bundle:
+        print(bundle["text/markdown"])
+
+
 def _markdown(frame: pd.DataFrame) -> str:
     numeric = [frame[column].str.match(r"[-−*]*\d|$").all() for column in frame]
     sides = ["right" if flag else "left" for flag in numeric]
@@ -42,7 +51,8 @@ def _markdown(frame: pd.DataFrame) -> str:
 def _png(figure: Figure, **options: Any) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="png", metadata={"Software": None}, **options)
-    plt.close(figure)
+    if get_ipython():  # elsewhere it is left for plt.show()
+        plt.close(figure)
     return base64.b64encode(image.getvalue()).decode()
 
 
@@ -66,7 +76,7 @@ class Chapter:
             scheduler=os.environ.get("EESP_SCHEDULER"),
             cache=Path(os.environ.get("EESP_STUDY_CACHE") or cache_folder() / "studies"),
             progress="EESP_QUIET" not in os.environ,
-            on_finish=lambda seconds: display({SECONDS: {"seconds": seconds}}, raw=True),
+            on_finish=lambda seconds: _show({SECONDS: {"seconds": seconds}}),
         )
 
     def rng(self, *name: object) -> np.random.Generator:
@@ -74,14 +84,16 @@ class Chapter:
 
     def glue(self, **values: Any) -> None:
         """Make numbers and words available to the prose."""
+        if not get_ipython():
+            return
         for name, value in values.items():
             glue(name, np.asarray(value).item(), display=False)
 
     def figure(self, figure: Figure, name: str, caption: str, alt: str) -> None:
         caption = _titled(name, caption)
         exhibit = {"name": name, "caption": caption, "alt": " ".join(alt.split())}
-        display({"image/png": _png(figure, bbox_inches="tight"), EXHIBIT: exhibit}, raw=True)
-        display({"text/markdown": caption, EXHIBIT: {}}, raw=True)
+        _show({"image/png": _png(figure, bbox_inches="tight"), EXHIBIT: exhibit})
+        _show({"text/markdown": caption, EXHIBIT: {}})
 
     def explorer(
         self,
@@ -97,6 +109,8 @@ class Chapter:
         ``draw`` takes a value of each control, and gives a figure and a sentence about it.
         """
         self.figure(draw(*start)[0], name, caption, alt)
+        if not get_ipython():
+            return
         drawn = (draw(*values) for values in itertools.product(*controls.values()))
         settings = {
             "figure": name.replace("_", "-"),
@@ -108,7 +122,7 @@ class Chapter:
         }
         data = json.dumps(settings).replace("<", "\\u003c")
         script = f'<script type="application/json" class="frames">{data}</script>'
-        display({PAGE: {"myst": f"```{{raw}} html\n{script}\n```"}}, raw=True)
+        _show({PAGE: {"myst": f"```{{raw}} html\n{script}\n```"}})
 
     def source(self, *functions: Any, title: str = "The code of this experiment") -> None:
         """Show code from the package, folded."""
@@ -116,7 +130,7 @@ class Chapter:
         block = f"```python\n{code}```"
         folded = f"<details><summary>{title}</summary>\n\n{block}\n\n</details>"
         myst = f":::{{admonition}} {title}\n:class: dropdown source\n{block}\n:::"
-        display({"text/markdown": folded, PAGE: {"myst": myst}}, raw=True)
+        _show({"text/markdown": folded, PAGE: {"myst": myst}})
 
     def table(
         self,
@@ -164,7 +178,7 @@ class Chapter:
     def data(self, frame: pd.DataFrame, name: str, timings: list[list[Any]]) -> None:
         """A table too long to print, offered as a download only."""
         exhibit = {"name": name, "csv": _csv(frame), "timings": timings}
-        display({EXHIBIT: exhibit}, raw=True)
+        _show({EXHIBIT: exhibit})
 
     def _show_table(
         self,
@@ -181,7 +195,7 @@ class Chapter:
             "text/markdown": f"{caption}\n\n{body}",
             EXHIBIT: exhibit | {"timings": timings, **more},
         }
-        display(bundle, raw=True)
+        _show(bundle)
 
 
 def _csv(frame: pd.DataFrame) -> str:

@@ -44,12 +44,16 @@ def links(chapter: str) -> list[str]:
     return [f"[source]({address}/blob/{revision}/{file})", *launch * (binder != address)]
 
 
+def install_step() -> str:
+    """How to install this very version with the book's tools, as a clause in Markdown."""
+    if address := repository():
+        return f'run `pip install "eesp[book] @ git+{address}@{_revision()}"`'
+    return 'run `pip install ".[book]"` in its source folder'
+
+
 def how_to_install() -> str:
     version = f"eesp {__version__}" + (f" at commit {commit()}" if commit() else "")
-    address = repository()
-    target = f"eesp[book] @ git+{address}@{_revision()}" if address else ".[book]"
-    where = "" if address else " in its source folder"
-    return f'This notebook needs {version}: run `pip install "{target}"`{where}.'
+    return f"This notebook needs {version}: {install_step()}."
 
 
 def bibtex() -> str:

@@ -13,7 +13,7 @@ import yaml
 
 from eesp import __version__
 from eesp._core.resources import DATA
-from eesp.book import downloads, exhibits, origin, pages
+from eesp.book import downloads, exhibits, indexes, origin, pages
 
 _TEX_PACKAGES = "texlive-xetex latexmk fonts-freefont-otf texlive-fonts-recommended tex-gyre"
 _QUICK = "Quick profile: these numbers come from small samples, not from the papers' sizes."
@@ -43,8 +43,8 @@ def stage(notebooks: Mapping[str, Any], sources: Path, tree: Path) -> None:
     if not all("eesp" in notebook.metadata for notebook in notebooks.values()):
         _write(tree / "findings.inc", pages.what_was_run(notebooks).encode())
     _write(tree / "software.bib", origin.bibtex().encode())
-    _write(tree / "results.inc", pages.index_of_results(notebooks).encode())
-    _write(tree / "papers.inc", pages.index_of_papers(notebooks).encode())
+    _write(tree / "results.inc", indexes.of_results(notebooks).encode())
+    _write(tree / "papers.inc", indexes.of_papers(notebooks).encode())
     _write(tree / "_toc.yml", (sources / "_toc.yml").read_bytes())
     config = yaml.safe_load((sources / "_config.yml").read_text("utf-8"))
     config["sphinx"]["config"] |= {"release": __version__, "version": __version__}

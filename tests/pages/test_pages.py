@@ -4,6 +4,8 @@ import functools
 import os
 import re
 import shutil
+import subprocess
+import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -114,6 +116,10 @@ def test_internal_links_lead_somewhere(name):
         ("4.11", "orujov/random_data", "Theorem 4.11"),
         ("Table 10", "orujov/ablations", "Table 10"),
         ("Table 3", "orujov/contamination", "Table 3"),
+        ('"Theorem 4.11"', "orujov/random_data", "Theorem 4.11"),
+        ("Section 4.1", "orujov/vote", "Profile"),
+        ("Remark 4.6", "orujov/vote", "Remark 4.6"),
+        ("Algorithm 2", "orujov/window", "Algorithm 2"),
         ("leverage", "orujov/contamination", "everage"),
     ],
 )
@@ -125,6 +131,49 @@ def test_search_leads_first_to_the_thing_itself(phone, site, query, page, openin
     hit = next(href for href in hits[: 1 + (query == "Table 3")] if href.startswith(page))
     phone.goto(site + hit)
     assert opening in phone.locator(":target").inner_text()[:400]
+
+
+def test_search_says_whose_table_it_found_and_shows_no_tex(phone, site):
+    phone.goto(f"{site}search.html?q=Table 3")
+    expect(phone.locator(".search-summary")).to_contain_text("finished", timeout=20_000)
+    phone.wait_for_load_state("networkidle")
+    first_hits = phone.locator("ul.search li > a").all_inner_texts()[:2]
+    assert {hit.partition(":")[0] for hit in first_hits} == {"Orujov", "Raykov and Little"}
+    excerpts = phone.locator("ul.search p.context").all_inner_texts()
+    assert len(excerpts) > 5
+    assert not [excerpt for excerpt in excerpts if "\\" in excerpt]
+
+
+def test_a_printed_table_has_all_its_rows(browser, site):
+    page = browser.new_page(viewport={"width": 760, "height": 500})
+    page.goto(f"{site}orujov/contamination.html")
+    frame = page.locator("#orujov-table03 .pst-scrollable-table-container")
+    is_whole = "f => f.scrollHeight <= f.clientHeight + 1"
+    assert not frame.evaluate(is_whole)
+    page.emulate_media(media="print")
+    assert frame.evaluate(is_whole)
+
+
+def test_a_table_that_is_cut_says_so(browser, site):
+    page = browser.new_page(viewport={"width": 1280, "height": 600})
+    page.goto(f"{site}orujov/contamination.html")
+    hint = page.locator("#orujov-table03 .scroll-hint")
+    expect(hint).to_be_hidden()
+    page.set_viewport_size({"width": 375, "height": 600})
+    expect(hint).to_be_visible()
+
+
+def test_a_slider_agrees_with_its_figure_after_going_back(phone, site):
+    phone.goto(f"{site}scaffolds/recurrence.html")
+    slider = phone.locator(".explorer input").first
+    image = phone.locator(".explorer-frame img")
+    frames = {slider.input_value(): image.get_attribute("src")}
+    for key in ("Home", "End"):
+        slider.press(key)
+        frames[slider.input_value()] = image.get_attribute("src")
+    phone.goto(f"{site}index.html")
+    phone.go_back()
+    assert frames[slider.input_value()] == image.get_attribute("src")
 
 
 def test_a_long_table_keeps_its_labels_in_view(browser, site):
@@ -170,11 +219,39 @@ def test_a_figure_to_play_with_works_offline_from_disk(browser, name):
         assert len(seen) == 2
 
 
-@pytest.mark.parametrize("name", contents.chapters())
-def test_a_downloaded_notebook_reads_in_jupyter(name):
+def downloaded_cells(name):
     file = HTML / f"{name}.html"
     link = parsed(file).select_one(".chapter-run a.download")["href"]
-    cells = nbformat.read(file.parent / link, 4).cells
+    return nbformat.read(file.parent / link, 4).cells
+
+
+def bare(formula):
+    return re.sub(r"\\tag\{\d+\}|\\(?:begin|end)\{split\}|\s", "", formula)
+
+
+@pytest.mark.parametrize("name", contents.chapters())
+def test_jupyter_typesets_the_formulas_of_the_page(name):
+    """Jupyter cuts out whatever stands between dollar signs before it reads any Markdown."""
+    texts = [cell.source for cell in downloaded_cells(name) if cell.cell_type == "markdown"]
+    theirs = [bare(formula) for text in texts for formula in re.findall(r"(?s)\$\$(.*?)\$\$", text)]
+    displayed = (div.get_text() for div in parsed(HTML / f"{name}.html").select("div.math"))
+    assert theirs == [bare(re.search(r"(?s)\\\[(.*)\\\]", text)[1]) for text in displayed]
+
+
+@pytest.mark.parametrize("name", [name for name in contents.chapters() if name != "guide/own_data"])
+def test_the_code_on_a_page_runs_when_pasted_in_order(name, tmp_path):
+    """The tutorial, which mixes Python and commands, has a test of its own."""
+    page = parsed(HTML / f"{name}.html")
+    blocks = [block.get_text() for block in page.select(".cell_input pre")]
+    assert not blocks or 'pip install "' in page.get_text()
+    (tmp_path / "pasted.py").write_text("\n".join(blocks), "utf-8")
+    done = subprocess.run([sys.executable, "pasted.py"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()[-2000:]
+
+
+@pytest.mark.parametrize("name", contents.chapters())
+def test_a_downloaded_notebook_reads_in_jupyter(name):
+    cells = downloaded_cells(name)
     outputs = (output.get("data", {}) for cell in cells for output in cell.get("outputs", ()))
     texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
     prose = "\n".join([*texts, *(data.get("text/markdown", "") for data in outputs)])
@@ -184,10 +261,16 @@ def test_a_downloaded_notebook_reads_in_jupyter(name):
     assert f"eesp {eesp.__version__}" in prose and "pip install" in prose
 
 
-def test_the_index_lists_every_figure_and_table_of_both_papers():
-    found = {
-        urldefrag(link["href"])[1] for link in parsed(HTML / "papers.html").select("article a")
-    }
-    for paper, n_tables in (("orujov", 10), ("scaffold", 9)):
-        assert {f"{paper}-figure{k}" for k in range(1, 6)} <= found
-        assert {f"{paper}-table{k:02}" for k in range(1, n_tables + 1)} <= found
+def test_the_index_lists_the_figures_tables_and_results_that_the_papers_are_known_to_have():
+    links = parsed(HTML / "papers.html").select("article a")
+    found = {urldefrag(link["href"])[1] for link in links}
+
+    def numbers(prefix):
+        return {int(name.removeprefix(prefix)) for name in found if name.startswith(prefix)}
+
+    assert numbers("orujov-figure") == set(range(1, 6))
+    assert numbers("orujov-table") == set(range(1, 11))
+    # Only those that the summary of Raykov and Little mentions.
+    assert numbers("scaffold-figure") == {1, 3, 4, 5}
+    assert numbers("scaffold-table") == {1, 2, 3, 5, 8, 9}
+    assert {"orujov-remark-4-6", "orujov-algorithm-1", "orujov-algorithm-2"} <= found
