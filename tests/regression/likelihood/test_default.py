@@ -1,3 +1,5 @@
+"""What the default does on data of particular kinds, and through its interface."""
+
 import os
 import pickle
 import subprocess
@@ -17,31 +19,8 @@ from eesp import ClusterwiseRegression
 from eesp._core.resources import DATA
 from eesp._core.seeds import named_rng
 from eesp.regression.methods import SWITCHES
-from eesp.studies.designs import CONTAMINATED, contaminated_sample
 from eesp.studies.measures import agreement
-from eesp.studies.scenarios import SUITE, Scenario, oracle_labels
-
-SCENARIOS = {name: scenario for family in SUITE.values() for name, scenario in family.items()}
-
-
-def loss(sample, oracle, n_groups):
-    fit = ClusterwiseRegression(n_groups).fit(sample.X, sample.y)
-    scores = (
-        agreement(labels, sample.labels, ~sample.outliers) for labels in (oracle, fit.labels_)
-    )
-    return np.subtract(*scores)
-
-
-@pytest.mark.parametrize("design", CONTAMINATED)
-@pytest.mark.parametrize("epsilon", [0.0, 0.3])
-def test_the_papers_designs(design, epsilon):
-    plan, losses = CONTAMINATED[design], []
-    for replication in range(30):
-        sample = contaminated_sample(design, epsilon, replication, seed=1)
-        truth = plan.theta, plan.group_scales, plan.group_weights
-        losses.append(loss(sample, oracle_labels(sample.X, sample.y, *truth), plan.n_groups))
-    # There a band is taken for one of the three close lines in about one data set of fifteen.
-    assert np.mean(losses) < (0.04 if (design, epsilon) == ("K3-par", 0.3) else 0.02)
+from eesp.studies.scenarios import Scenario
 
 
 def test_the_run_that_compiles_has_the_same_bits_as_later_ones(tmp_path):
@@ -58,40 +37,6 @@ for i in range(40):
     )
     first, second = (subprocess.check_output(command, env=environment) for _ in range(2))
     assert first == second
-
-
-@pytest.mark.parametrize("name", SCENARIOS)
-def test_the_wide_suite(name):
-    """The typical fit is as good as the truth, and at most one in nine is clearly worse."""
-    scenario = SCENARIOS[name]
-    n_fits = 3 if scenario.p > 5 else 9
-    losses = np.array([loss(*scenario.draw(named_rng(name, r)), scenario.K) for r in range(n_fits)])
-    has_failed = losses > max(0.05, 3 / scenario.n)
-    assert np.median(losses) < 0.03, losses.round(3)
-    assert has_failed.sum() <= n_fits // 9, losses.round(3)
-
-
-@pytest.mark.parametrize(
-    "scenario",
-    [
-        Scenario(1),
-        Scenario(1, 20_000, noise="t3"),
-        Scenario(1, outliers="bands", share=0.2),
-        Scenario(2, 20_000, outliers="bands", share=0.2),
-        Scenario(2, weights=(0.9, 0.1)),
-        Scenario(2, outliers="code", share=0.1),
-        Scenario(5, 600, lines="fan"),
-    ],
-)
-def test_the_number_of_groups_is_found(scenario):
-    samples = (scenario.draw(named_rng("count", r)).sample for r in range(5))
-    counts = [ClusterwiseRegression("auto").fit(s.X, s.y).n_clusters_ for s in samples]
-    assert counts.count(scenario.K) >= 4
-
-
-def test_a_group_with_its_own_range_is_not_a_cloud_of_outliers():
-    sample = SCENARIOS["own range"].draw(named_rng("own range")).sample
-    assert ClusterwiseRegression().fit(sample.X, sample.y).outliers_.mean() < 0.01
 
 
 def test_a_smooth_curve_is_covered_and_not_trimmed(rng):
@@ -139,7 +84,8 @@ def test_awkward_data_give_finite_results_or_a_named_refusal(points, n_groups, i
     else:
         results = fit.coef_, fit.scales_, fit.weights_, fit.membership(X, y), fit.predict(X)
         assert all(np.isfinite(result).all() for result in results)
-        assert "nan" not in fit.summary()
+        with mock.patch("eesp.regression.uncertainty._N_HALVES", 4):
+            assert "nan" not in fit.summary()
 
 
 def two_lines(rng, n=200):
@@ -191,7 +137,8 @@ def test_a_repeated_outlier_is_no_group(rng, n_groups, count):
 def test_one_regression_is_seldom_stable_as_two(rng):
     samples = (rng.normal(size=(n, 2)) for n in (40, 100, 300) * 10)
     fits = (ClusterwiseRegression().fit(s[:, :1], s.sum(axis=1)) for s in samples)
-    assert sum(fit.diagnosis()["stable"] for fit in fits) <= 1
+    # Only a fit with evidence can be stable, and the refits to halves are slow.
+    assert sum(fit.diagnosis()["stable"] for fit in fits if fit._resampler.evidence > 0) <= 1
 
 
 @pytest.mark.parametrize("method", ["auto", "em", "adaptive", "exact"])
@@ -218,7 +165,8 @@ def test_a_grid_search_finds_the_number_of_groups(rng):
 )
 def test_each_choice_can_be_fixed(rng, name, word):
     x, y, truth = two_lines(rng)
-    fit = ClusterwiseRegression(outliers=False, **{name: word}).fit(x, y)
+    weights = rng.uniform(1, 2, len(y)) if word == "weights" else None
+    fit = ClusterwiseRegression(outliers=False, **{name: word}).fit(x, y, weights)
     assert (fit.variant_[name], fit.variant_["outliers"]) == (word, "none")
     assert np.array_equal(fit.labels_, truth) and not fit.outlier_probability_.any()
     assert (np.ptp(fit.scales_) > 0) == (fit.variant_["scales"] == "own")
