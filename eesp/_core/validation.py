@@ -6,8 +6,10 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
+from eesp._core.columns import frames
 from eesp._core.jit import Floats, Ints
 
 
@@ -18,6 +20,7 @@ def column_names(estimator: Any) -> list[str]:
 
 
 def require_finite(X: Floats, names: Sequence[str], largest: float = sys.float_info.max) -> None:
+    """Name the first cell that is NaN, or beyond ``largest`` in size."""
     if X.min(initial=0) >= -largest and X.max(initial=0) <= largest:
         return
     row, column = np.argwhere(~(np.abs(X) <= largest))[0]
@@ -30,10 +33,11 @@ def require_finite(X: Floats, names: Sequence[str], largest: float = sys.float_i
 
 
 def checked_array(X: Any, name: str, **options: Any) -> Floats:
-    """As floats, which may not be finite. Whatever lies under a mask is no data."""
+    """As floats, which may not be finite, with dates and times in days. A mask is refused."""
     if np.ma.is_masked(X):
         row = np.argwhere(np.atleast_1d(np.ma.getmaskarray(X)))[0, 0]
         raise ValueError(f"{name} is masked in row {row} (counting from 0). Drop such rows first.")
+    X = frames.quantities(X)
     return check_array(X, dtype=np.float64, ensure_all_finite=False, input_name=name, **options)
 
 
@@ -51,6 +55,7 @@ def checked_matrix(estimator: Any, X: Any, reset: bool = False) -> Floats:
 
 
 def checked_response(y: Any, n: int, name: str = "y") -> Floats:
+    """``y`` as n finite floats."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     y = checked_array(y, "y", ensure_2d=False)
@@ -62,19 +67,21 @@ def checked_response(y: Any, n: int, name: str = "y") -> Floats:
 
 
 def require_size(shape: tuple[int, ...], most_rows: int, most_columns: int) -> None:
-    for count, most, what in zip(
-        shape, (most_rows, most_columns), ("rows", "columns"), strict=True
-    ):
+    """Refuse a matrix with too many rows or columns."""
+    limits = {"rows": most_rows, "columns": most_columns}
+    for count, (what, most) in zip(shape, limits.items(), strict=True):
         if count > most:
             raise ValueError(f"There are {count:,} {what}, and the limit is {most:,}.")
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a parameter that is not one of these words."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
 
 
 def require_count(name: str, value: Any, least: int = 1, most: float = np.inf) -> None:
+    """Refuse a parameter that is not a whole number from ``least`` to ``most``."""
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not whole or not least <= int(value) <= most:
         span = f"at least {least}" if most == np.inf else f"from {least} to {most:,}"
@@ -82,12 +89,14 @@ def require_count(name: str, value: Any, least: int = 1, most: float = np.inf) -
 
 
 def require_number(name: str, value: Any, least: float = 0, most: float = np.inf) -> None:
+    """Refuse a parameter that is not a number from ``least`` to ``most``, both included."""
     if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
         span = f"at least {least}" if most == np.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be a number, {span}; got {value!r}.")
 
 
 def require_between(name: str, value: Any, low: float, high: float) -> None:
+    """Refuse a parameter that is not a number strictly between ``low`` and ``high``."""
     if not isinstance(value, numbers.Real) or not low < float(value) < high:
         span = f"above {low}" + (f" and below {high}" if high < np.inf else " and finite")
         raise ValueError(f"{name} must be a number {span}; got {value!r}.")
@@ -110,8 +119,9 @@ def checked_weights(weights: Any, n: int) -> Floats | None:
 
 def count_distinct(rows: Floats, enough: int) -> int:
     """How many distinct rows there are, or any number from ``enough`` up."""
-    first = len({row.tobytes() for row in rows[:: 1 + len(rows) // (8 * enough + 1)] + 0.0})
-    return first if first >= enough else len(np.unique(rows, axis=0))
+    sample = rows[:: 1 + len(rows) // (8 * enough + 1)] + 0.0  # the sum turns -0.0 into 0.0
+    in_sample = len({row.tobytes() for row in sample})
+    return in_sample if in_sample >= enough else len(np.unique(rows, axis=0))
 
 
 def generator(random_state: Any) -> np.random.Generator:
@@ -123,8 +133,6 @@ def generator(random_state: Any) -> np.random.Generator:
 
 def checked_subjects(groups: Any, n: int) -> Ints:
     """A number for each row's subject, from names of any type."""
-    import pandas as pd
-
     if np.shape(groups) != (n,):
         raise ValueError(f"groups has shape {np.shape(groups)}; expected {(n,)}.")
     subjects = pd.factorize(pd.Series(groups))[0].astype(np.int64)

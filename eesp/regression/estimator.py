@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from eesp._core import validation
+from eesp._core.columns import frames
 from eesp._core.jit import Flags, Floats, Ints
-from eesp.regression import checks, estimability, factors, inputs, rank, summary
+from eesp.regression import checks, estimability, inputs, rank, summary
 from eesp.regression.inputs import Columns
 from eesp.regression.likelihood import weighting
 from eesp.regression.likelihood.model import Model
@@ -251,7 +252,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         ----------
         X : array or DataFrame of n rows
             The covariates, with no missing cell and no column for the intercept. A DataFrame may
-            have text and categorical columns.
+            have text and categorical columns, which are factors, and dates and times, in days.
         y : (n,) floats
             The response. For the binomial family, it counts the successes.
         sample_weight : (n,) floats or None
@@ -333,7 +334,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
 
     def _covariates(self, X: Any, reset: bool = False, may_be_empty: bool = True) -> Floats:
         if reset:
-            self._levels = factors.find_levels(X, MAX_COVARIATES)
+            self._levels = frames.find_levels(X, MAX_COVARIATES)
             width = sum(len(levels) - 2 for levels in self._levels.values())
             if self._levels:
                 validation.require_size((len(X), X.shape[1] + width), MAX_ROWS, MAX_COVARIATES)
@@ -343,12 +344,12 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
             return np.empty(X.shape)
         if hasattr(X, "columns"):  # a frame's names are compared before its cells are read
             validation.check_columns(self, X, reset)
-        array = validation.checked_array(factors.encode(X, self._levels), "X", estimator=self)
+        array = validation.checked_array(frames.encode(X, self._levels), "X", estimator=self)
         if not hasattr(X, "columns"):
             validation.check_columns(self, X, reset)
         if reset:
             validation.require_size(array.shape, MAX_ROWS, MAX_COVARIATES)
-            self.terms_ = factors.terms(validation.column_names(self), self._levels)
+            self.terms_ = frames.terms(validation.column_names(self), self._levels)
         validation.require_finite(array, self.terms_)
         return array
 
@@ -767,7 +768,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         # Each row is moved to where it would lie with no offset and one trial.
         own = (np.arange(len(rows)), labels)
         as_given = self.predict_groups(X, offset=offset, trials=trials)[own]
-        y = np.asarray(y, float).ravel()
+        y = validation.checked_response(y, len(rows))
         y = (
             y + (fitted[own] - as_given)
             if self.family == "gaussian"
@@ -780,7 +781,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         if against is None:
             X = self._covariates(X)
         else:
-            X = np.asarray(against, float).reshape(len(labels), 1)
+            X = np.asarray(frames.quantities(against), float).reshape(len(labels), 1)
             x_name = str(getattr(against, "name", "x"))
         picture = Picture(X, y, fitted, labels, outlying > 0.5)
         return draw(picture, x_name if X.shape[1] == 1 else None, y_name, ax)

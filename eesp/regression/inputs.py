@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from eesp._core import validation
+from eesp._core.columns import frames
 from eesp._core.jit import Floats, Ints
-from eesp.regression import checks, factors
+from eesp.regression import checks
 from eesp.regression.likelihood.rows import Rows, from_data
 from eesp.regression.scaling import Scaling, standardise
 
@@ -61,8 +62,8 @@ class Concomitants:
     def __init__(self, given: Any, n: int) -> None:
         frame = self._frame(given)
         self._names = list(frame.columns)
-        self._levels = factors.find_levels(frame, _MOST_CONCOMITANTS)
-        self.terms = factors.terms([str(name) for name in self._names], self._levels)
+        self._levels = frames.find_levels(frame, _MOST_CONCOMITANTS)
+        self.terms = frames.terms([str(name) for name in self._names], self._levels)
         values = self._values(frame, n)
         validation.require_size(values.shape, n, _MOST_CONCOMITANTS)
         self._centres = values.mean(axis=0)
@@ -82,7 +83,7 @@ class Concomitants:
             )
         if set(frame.columns) == set(self._names):
             frame = frame[self._names]
-        values = validation.checked_array(factors.encode(frame, self._levels), "concomitant")
+        values = validation.checked_array(frames.encode(frame, self._levels), "concomitant")
         validation.require_finite(values, self.terms)
         return values
 
