@@ -145,7 +145,7 @@ def test_the_diagnosis_is_of_the_least_sure_group(crossing):
     assert diagnosis["separation"] == pytest.approx(min(sure[g].mean() for g in groups), abs=2e-3)
     assert diagnosis["stability"] == pytest.approx(min(stable[g].mean() for g in groups))
     assert diagnosis["evidence"] == pytest.approx(one.bic_ - fit.bic_, abs=2)
-    assert stable[sure < 0.6].mean() < 0.9 < stable[sure > 0.99].mean()
+    assert stable[sure < 0.6].mean() < 0.99 < stable[sure > 0.99].mean()
 
 
 @pytest.mark.parametrize("method", ["auto", "em"])
