@@ -14,9 +14,12 @@ r"""
 
 *Orujov, section 4.5.*
 
-Why vote on labels, when one could average the lines? The average is cheaper, since it labels the units
-once and not $B$ times. We ask how much it varies, what it converges to, and what it suffers when some
-replicates have their groups in the wrong order.
+Why vote on labels, when we could average the replicates' lines? Averaging is cheaper, since it labels the
+units once and not $B$ times. We ask three questions. How much does the average vary? What does it converge
+to? And how much is it harmed when some replicates have their groups in the wrong order?
+
+**This chapter assumes** the rules of [Algorithm 1](estimator), Assumptions 4.1 and 4.2 from
+[the chapter on the vote](vote), and Assumption 4.8 from [the chapter on random data](random_data).
 """
 
 # %% tags=["parameters"]
@@ -43,21 +46,49 @@ book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-Replicate $b$ fits $K$ surfaces to its subsample of $m$ units. After alignment their coefficients are
+Replicate $b$ fits $K$ lines to its subsample of $m$ units. After alignment their coefficients are
 $\hat\theta^{(b)} = (\hat\theta^{(b)}_1, \dots, \hat\theta^{(b)}_K)$. The *mean rule* forms
 
 $$
 \bar\theta = \frac1B\sum_{b=1}^B\hat\theta^{(b)},
 $$
 
-and gives each unit to the nearest of the averaged surfaces. As in [the chapter on random
+and gives each unit to the nearest of the averaged lines. As in [the chapter on random
 data](random_data), the $n$ units of $\mathcal{D}_n$ are a random sample, and $\theta^\star$ is the
-population's quantizer.
+population's quantizer, which we assume to be unique.
+
+## A stronger assumption
+
+[Assumption 4.2](orujov-assumption-4-2) says that every replicate makes its *classifier* from its own draws
+by the same procedure. That is all that the vote needs, because the vote sees only labels. The mean rule
+sees coefficients, so here we need the same to be true of them.
+
+(orujov-coefficient-map)=
+:::{admonition} The assumption on the coefficients
+There is a measurable map $\mathcal{A}'$, the same for every replicate, with
+
+$$
+\hat\theta^{(b)} = \mathcal{A}'(S_b, \omega_b, \mathcal{D}_n, \theta^{\text{ref}}).
+$$ (orujov-averaging-map)
+
+The map sees the data only through the units in $S_b$ and through $\theta^{\text{ref}}$.
+:::
+
+Algorithm 1 meets this assumption. By the proof of [Lemma 4.3](orujov-lemma-4-3), the coefficients
+$\hat\theta^{(1)}, \dots, \hat\theta^{(B)}$ are then independent and identically distributed, given the data
+and the reference.
+
+**A correction to the paper.** The paper has only Assumption 4.2, but Proposition 4.20 (ii), Theorem 4.21
+and Proposition 4.23 (i) below need {eq}`orujov-averaging-map`. Assumption 4.2 is not enough, because
+different lines can give the same classifier. Suppose that replicate $b$ multiplied the gap between its two
+lines by $b$, and kept their average. Every unit would keep its nearer line, so Assumption 4.2 would still
+hold. But the mean of the coefficients would not converge.
 
 ## The variance of the average
 
-Averaging removes the noise of the draws. It cannot remove the noise of the data, which all the
-replicates share.
+The average varies for two reasons: the subsamples are random, and so are the data. Averaging more
+replicates removes the first kind of noise. It cannot remove the second, which is common to all the
+replicates.
 
 :::{admonition} Proposition 4.20 (variance of the average)
 :class: result
@@ -71,7 +102,8 @@ $$
 $$
 
 (ii) If also Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
-[4.8](orujov-assumption-4-8) (correct alignment) hold, then
+[4.8](orujov-assumption-4-8) (correct alignment) hold, and the coefficients satisfy
+{eq}`orujov-averaging-map`, then
 
 $$
 \varrho = \frac{\operatorname{Var}\mathbb{E}[\vartheta_1 \mid \mathcal{D}_n]}{\operatorname{Var}\vartheta_1}.
@@ -83,8 +115,8 @@ $$
 (i) The variance of the sum has $B$ terms $\sigma_\theta^2$ and $B(B - 1)$ terms
 $\varrho\sigma_\theta^2$. Divide by $B^2$.
 
-(ii) Under correct alignment no pilot enters. Given the data, $\vartheta_a$ and $\vartheta_b$ are then one
-function of two independent draws, as in [Lemma 4.3](orujov-lemma-4-3). So they are independent, with a
+(ii) Under correct alignment no pilot enters. By {eq}`orujov-averaging-map`, given the data, $\vartheta_a$ and
+$\vartheta_b$ are then the same function of two independent draws. So they are independent, with a
 common mean $M = \mathbb{E}[\vartheta_1 \mid \mathcal{D}_n]$. Hence
 $\mathbb{E}\vartheta_a\vartheta_b = \mathbb{E}M^2$, and
 
@@ -98,18 +130,24 @@ $$
 Divide by $\sigma_\theta^2$.
 :::
 
-The paper adds that $\varrho$ does not depend on the overlap of the subsamples. That needs care. Given the
-data, overlap creates no dependence. But over random data, and with every subsample accepted, two
-disjoint subsamples give independent replicates. So all of $\varrho$ comes from shared units, and it should
-fall with $m/n$.
+As $B$ grows, the variance in (i) falls to $\varrho\sigma_\theta^2$, and no further. Part (ii) says that
+$\varrho$ is the share of one replicate's variance that is due to the data.
 
-We check this in the [location model](subsample_size), with two equal normal groups at $\pm 2$ and unit
-noise. Correct alignment there means sorting the two centres. We follow the upper one.
+**A correction to the paper.** The paper adds that $\varrho$ does not depend on the overlap of the
+subsamples. It is true that overlap creates no dependence *given the data*. But $\varrho$ is a correlation
+over random data. If every subsample is accepted, then two subsamples with no unit in common are
+independent samples, and give independent replicates. So all of $\varrho$ comes from the units that they
+have in common, and $\varrho$ should shrink when $m/n$ does.
+
+We check this in the [location model](subsample_size), with two equal normal groups at $\pm 2$ and
+$\sigma = 1$. Correct alignment there means sorting the two centres, and we follow the upper one. We hold
+$m = 8$ fixed and let $n$ grow.
 """
 
 # %%
 draw_location = taught("orujov/subsample_size").draw_location
-rng, m = book.rng("averaging"), 8
+rng = book.rng("averaging")
+m = 8
 
 
 def upper_centres(n, n_samples=500, count=100):
@@ -122,14 +160,18 @@ def upper_centres(n, n_samples=500, count=100):
     return np.array(rows)
 
 
-rows, centres = [], {n: upper_centres(n) for n in (20, 40, 160)}
+centres = {n: upper_centres(n) for n in (20, 40, 160)}
+rows = []
 for n, values in centres.items():
-    halves = values[:, :50].mean(axis=1), values[:, 50:].mean(axis=1)
+    halves = [values[:, :50].mean(axis=1), values[:, 50:].mean(axis=1)]
     correlation = np.cov(halves)[0, 1] / values.var()
     predicted = values.var() * (correlation + (1 - correlation) / 10)
     observed = values.reshape(-1, 10).mean(axis=1).var()
-    assert np.isclose(observed, predicted, rtol=0.1)
     rows.append((n, m / n, correlation, values.var(), predicted, observed))
+
+# %% tags=["hide-cell"]
+for *_, predicted, observed in rows:
+    assert np.isclose(observed, predicted, rtol=0.1)
 assert rows[0][2] > rows[1][2] > rows[2][2]
 
 # %% tags=["hide-input"]
@@ -143,22 +185,27 @@ book.table(
 
 # %% [markdown]
 r"""
+The correlation does fall as the overlap $m/n$ falls. The last two columns show that part (i) predicts the
+variance of an average of ten replicates.
+
 ## The limit of the average
 
-The vote tends to the commonest label of a replicate. The average tends to the mean of a replicate. To
-measure how far that is from the target, write
+As $B$ grows, the vote tends to the likeliest label of a replicate, and the average tends to the expected
+coefficients of a replicate. How far are those from the target? We measure a set of lines by its largest
+member,
 
 $$
 \|\theta\|_{\max} = \max_k\|\theta_k\|,
 $$
 
-and let $\mathrm{D}(\theta, \theta^\star)$ be the least value of $\|\theta - \theta^\star\|_{\max}$ over
-the ways to number the groups of $\theta$.
+We also write $\mathrm{D}(\theta, \theta^\star)$ for the least value of $\|\theta - \theta^\star\|_{\max}$ over
+all the ways to number the groups of $\theta$. This is a distance that ignores the numbering.
 
 :::{admonition} Theorem 4.21 (limit of the average)
 :class: result
 Let Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
-[4.8](orujov-assumption-4-8) (correct alignment) hold, and let $\mathbb{E}\|\hat\theta^{(1)}\|$ be finite.
+[4.8](orujov-assumption-4-8) (correct alignment) hold. Let the coefficients satisfy
+{eq}`orujov-averaging-map`, and let $\mathbb{E}\|\hat\theta^{(1)}\|$ be finite.
 As $B \to \infty$, almost surely
 
 $$
@@ -177,7 +224,7 @@ $\mathbb{E}\,\mathrm{D}(\hat\theta^{(1)}, \theta^\star)$.
 
 :::{admonition} Proof
 :class: dropdown
-Given the data, the aligned replicates are independent and identically distributed. Their conditional mean
+By {eq}`orujov-averaging-map`, given the data, the aligned replicates are independent and identically distributed. Their conditional mean
 is finite for almost every data set, because their overall mean is. The strong law of large numbers says
 that the average of such variables converges to their mean almost surely. It applies on almost every data
 set, which gives the first claim.
@@ -192,17 +239,19 @@ $$
 $$
 
 Average over the data. The last claim is the definition of $\mathrm{D}$.
-
-The paper states the bound with $\mathrm{D}$ outright, which is right if the match in Assumption 4.8 is the
-one that attains $\mathrm{D}$. But Algorithm 1 aligns by the least *sum* of squared
-distances, which need not make the *largest* distance least. Let $\theta^\star$ be $(0, 0), (4, 0)$ and a
-replicate $(0, 0), (1, 4)$. As they stand the squared distances are 0 and 25. Exchanged, they are 16 and
-17. The sum prefers the first order, and $\mathrm{D}$ the second.
 :::
 
-The theorem does not say that $\theta^{(m)}$ is $\theta^\star$. It is the mean of a fit to $m$ units, and such
-a fit is biased. On the running example we hold the data fixed, so the fit to compare with is the
-minimiser $\hat\theta$ of all 40 units, and we align to that. From here on the generators are fixed.
+**A correction to the paper.** The paper states the bound with $\mathrm{D}$ on the right, without our last
+condition. That is right if the match in Assumption 4.8 is the one that attains $\mathrm{D}$. But
+Algorithm 1 aligns by the least *sum* of squared distances, which need not make the *largest* distance
+least. For example, let $\theta^\star$ be the pair $(0, 0), (4, 0)$, and let a replicate be $(0, 0), (1, 4)$.
+In this order the squared distances are 0 and 25. In the other order they are 16 and 17. The sum prefers
+the first order, and $\mathrm{D}$ the second.
+
+The theorem does not say that the limit $\theta^{(m)}$ equals $\theta^\star$. The limit is the mean of a fit
+to only $m$ units, and such a fit is biased. We can see the bias on the running example. There the data are
+fixed, so we compare with the lines $\hat\theta$ that minimise the criterion on all 40 units, and we align
+the replicates to those. The experiments on the running example use fixed seeds.
 """
 
 # %%
@@ -232,6 +281,8 @@ for size in (6, 8, 12, 16):
     rows.append(
         (size, *average[:, 1], distance(average), distance(thetas).mean())
     )
+
+# %% tags=["hide-cell"]
 assert (np.diff([row[3] for row in rows]) < 0).all()
 
 # %% tags=["hide-input"]
@@ -246,9 +297,12 @@ book.glue(falling=optimal[0, 1], rising=optimal[1, 1])
 
 # %% [markdown]
 r"""
-The minimiser has slopes {glue:text}`falling:.2f` and {glue:text}`rising:.2f`. The average is much nearer to it than a
-typical replicate is, but its slopes are too flat. A larger $m$ shrinks that bias, and a larger $B$ does not.
-In the location model we can compute such a bias by hand.
+The minimiser has slopes {glue:text}`falling:.2f` and {glue:text}`rising:.2f`. The last two columns show that the average
+is much nearer to the minimiser than a typical replicate is. But the slopes of the average are too flat. A
+larger $m$ shrinks that bias, and a larger $B$ does not.
+
+In the location model we can compute such a bias by hand, for the smallest possible subsample. Below,
+$N(\mu, s^2)$ stands for a normal variable with mean $\mu$ and variance $s^2$.
 
 :::{admonition} Example 4.22 (the bias of a small fit)
 :class: result
@@ -286,7 +340,7 @@ $$
 where $\varphi$ and $\Phi$ are the standard normal density and distribution function.
 :::
 
-Larger $m$ needs simulation.
+We evaluate these two formulas, and find the mean for larger $m$ by simulation.
 """
 
 # %% tags=["remove-input"]
@@ -300,10 +354,13 @@ def mean_absolute(mean, variance):
 
 population = mean_absolute(2, 1)
 two_units = (mean_absolute(0, 2) + mean_absolute(4, 2)) / 4
-assert np.allclose([population, two_units], [2.017, 1.283], atol=5e-4)
+print(f"quantizer: {population:.3f}, mean for two units: {two_units:.3f}")
 
 runs = location.example_means(book.runner)
 simulated = runs.groupby("m")["upper_mean"].agg(["mean", "sem"])
+
+# %% tags=["hide-cell"]
+assert np.allclose([population, two_units], [2.017, 1.283], atol=5e-4)
 if profile == "paper" and n_datasets is None:
     assert abs(simulated["mean"][2] - two_units) < 0.05
     assert abs(simulated["mean"][8] - population) < 0.05
@@ -319,31 +376,35 @@ book.table(
 
 # %% [markdown]
 r"""
-In this model the bias has all but gone by $m = 8$.
+The fitted centre rises towards the quantizer's as $m$ grows. In this model the bias has all but gone by
+$m = 8$.
 
 ## When alignment fails
 
-So far every replicate was numbered correctly. A real reference is noisy, and some replicates come out with
-their groups in the wrong order. How much harm does that do to each rule?
+So far we have supposed that every replicate is numbered correctly. A real reference is noisy, and some
+replicates come out with their groups in the wrong order. We call them *misaligned*. How much harm do they
+do to each rule? A misaligned replicate pulls the mean of one group towards the coefficients of another,
+and in the vote it casts one wrong ballot. The next result measures both effects.
 
 :::{admonition} Proposition 4.23 (misalignment)
 :class: result
-Let Assumptions [4.1](orujov-assumption-4-1) and [4.2](orujov-assumption-4-2) hold, and take the data and
-the pilots as given. Let $A$ be the event that a replicate is aligned correctly, and let it fail with
-probability $\alpha < 1$. Write $\nu_k = \mathbb{E}[\hat\theta^{(1)}_k \mid A]$.
+Let Assumptions [4.1](orujov-assumption-4-1) and [4.2](orujov-assumption-4-2) hold, and for part (i) let
+the coefficients satisfy {eq}`orujov-averaging-map`. Take the data and the pilots as given. Let $A$ be the
+event that a replicate is aligned correctly, and let it fail with probability $\alpha < 1$. Write
+$\nu_k = \mathbb{E}[\hat\theta^{(1)}_k \mid A]$.
 
-(i) If every $\hat\theta^{(1)}_k$ lies in a bounded set $\Theta$, then for every $B$
+(i) If every $\hat\theta^{(1)}_k$ lies in a bounded set $\Theta$, of diameter $\operatorname{diam}\Theta$, then for every $B$
 
 $$
 \|\mathbb{E}\bar\theta_k - \nu_k\| \le \alpha\operatorname{diam}\Theta .
 $$
 
-If a misaligned replicate puts a fixed other group $\ell$ in place $k$, and otherwise has the law of an
+If a misaligned replicate puts a fixed other group $\ell$ in place $k$, and otherwise has the distribution of an
 aligned one, then for every $B$
 
 $$
 \mathbb{E}\bar\theta_k - \nu_k = \alpha(\nu_\ell - \nu_k).
-$$
+$$ (orujov-averaging-bias)
 
 (ii) Let an aligned replicate give unit $i$ its target label with probability at least $\bar q$. Then the
 accuracy of a replicate at that unit is
@@ -357,7 +418,7 @@ If $\alpha < \bar q - 1/2$, then $Q_i > 1/2$, and [Theorem 4.4](orujov-theorem-4
 
 :::{admonition} Proof
 :class: dropdown
-(i) The replicates have one law, so their average has the mean of any one of them. Let $\nu'_k$ be the
+(i) By {eq}`orujov-averaging-map` the replicates have the same distribution, so their average has the mean of any one of them. Let $\nu'_k$ be the
 mean of $\hat\theta^{(1)}_k$ when $A$ fails. Then
 
 $$
@@ -380,14 +441,19 @@ $$
 because $\alpha\bar q \le \alpha$.
 :::
 
-For regression the coefficients range over all of $\mathbb{R}^d$, so the first bound has content only if we
-confine them. The equality needs no such bound, only finite means.
+**Two conditions that the paper leaves implicit.** In regression the coefficients range over all of
+$\mathbb{R}^d$, so the bound in (i) says something only if we confine them to a bounded set. The equality
+{eq}`orujov-averaging-bias` needs only finite means. But it does need the misaligned replicates to be like
+the others apart from their order, which fails if it is mostly the poor fits that are misaligned.
 
-Part (i) is about coefficients and part (ii) about labels, so the proposition does not by itself rank the
-two rules. A fair test asks the same question of each: how many labels change? We take aligned replicates,
-and move the groups of a share $\alpha$ of them round by one place. Every replicate appears twenty times,
-so that the misaligned ones have exactly the law of the rest. Besides the running example we use three
-parallel lines. We include the *median rule*, which takes the median of each coefficient in place of its mean.
+Part (i) is about coefficients and part (ii) is about labels, so the proposition does not by itself say
+which rule is better. A fair test asks the same question of each rule: how many labels change? We take
+aligned replicates, and misalign a share $\alpha$ of them on purpose, by moving each group to the next
+number and the last group to the first. To make the misaligned replicates exactly like the rest, we use
+twenty copies of every replicate, and misalign $20\alpha$ of the copies.
+
+We do this for the running example, and for three parallel lines. We also include the *median rule*, which
+takes the median of each coefficient in place of its mean.
 """
 
 # %%
@@ -399,7 +465,8 @@ cases = {
     "Two crossing lines": (data, optimal),
     "Three parallel lines": (stack(x[:, None], y), parallel),
 }
-alphas, rules = np.arange(10) / 20, ("vote", "mean", "median")
+alphas = np.arange(10) / 20
+rules = ("vote", "mean", "median")
 
 
 def misaligned(thetas, alpha):
@@ -418,6 +485,7 @@ for name, (units, reference) in cases.items():
         labels = np.array([fit.labels for fit in fits])
         changed[name, rule] = (labels != labels[0]).mean(axis=1)
 
+# %% tags=["hide-cell"]
 assert not changed["Two crossing lines", "vote"].any()
 assert not changed["Two crossing lines", "mean"].any()
 by_vote, by_mean, by_median = (
@@ -447,18 +515,20 @@ book.figure(
 
 # %% [markdown]
 r"""
-With three groups the rules are alike until a quarter of the replicates are misaligned. The mean breaks down
-first: at $\alpha = 0.35$ it changes over half the labels, and the other two under a tenth. By $0.45$ all
-three have failed.
+With three groups, on the right, the rules are alike until a quarter of the replicates are misaligned. The
+mean breaks down first. At $\alpha = 0.35$ it changes more than half of the labels, while the vote and the
+median change less than a tenth. By $\alpha = 0.45$ all three rules have failed.
 
-With two groups, *neither* the vote nor the mean changes a single label.
-For the vote, an exchange turns the accuracy $q$ of an aligned replicate into $Q_i$ with
+With two groups, on the left, *neither* the vote nor the mean changes a single label. Why not? Take the vote
+first. Let an aligned replicate be right at unit $i$ with probability $q$. A replicate with its two groups
+exchanged is then right with probability $1 - q$, so the overall accuracy $Q_i$ satisfies
 
 $$
 Q_i - \tfrac12 = (1 - 2\alpha)\bigl(q - \tfrac12\bigr),
 $$
 
-which keeps its sign while $\alpha < 1/2$. For the mean, part (i) gives
+The right side keeps its sign while $\alpha < 1/2$, so the same label wins. For the mean,
+{eq}`orujov-averaging-bias` gives
 
 $$
 \begin{aligned}
@@ -467,13 +537,16 @@ $$
 \end{aligned}
 $$
 
-The averaged lines close like scissors. But their crossing point and their average line stay put, and by
-[Proposition 3.4](orujov-proposition-3-4) those two cuts decide the labels.
+So the sum of the two averaged lines is unchanged, and their difference shrinks. The lines close like a pair
+of scissors, as the next figure shows. Their crossing point and the line midway between them do not move,
+and by [Proposition 3.4](orujov-proposition-3-4) those two cuts decide all the labels.
 """
 
 # %%
 thetas = aligned(data, optimal, 12, 201)
 lines = {a: misaligned(thetas, a).mean(axis=0) for a in (0, 0.2, 0.4)}
+
+# %% tags=["hide-cell"]
 for alpha, (falling, rising) in lines.items():
     assert np.allclose(falling + rising, lines[0].sum(axis=0))
     shrunk = (1 - 2 * alpha) * (lines[0][1] - lines[0][0])
@@ -499,16 +572,33 @@ book.figure(
 
 # %% [markdown]
 r"""
-Algorithm 1 ends by refitting each group. With two groups and exchanges like these, that undoes the damage.
-With three or more, no such symmetry protects the mean.
+The averaged coefficients are badly biased, but Algorithm 1 ends by refitting each group, and the labels
+are unchanged. So with two groups, and exchanges like these, the refit undoes the damage. With three or more
+groups, no such symmetry protects the mean.
 
-The paper offers the median as a compromise, and calls it unaffected by any minority of bad replicates. It is
-bounded by the good ones, but it does move. If a share $\alpha < 1/2$ all lie on one side, the median becomes
-the quantile $1/\{2(1 - \alpha)\}$ of the rest, counted from the other side.
+**A correction to the paper.** The paper offers the median as a compromise, and says that it is unaffected
+by any minority of bad replicates. The median does stay within the range of the good replicates, but it
+moves. Suppose that a share $\alpha < 1/2$ of the replicates are bad, and that all of them lie above the
+good ones. The median of all the replicates is then the quantile of the good ones at level
+
+$$
+\frac{1}{2(1 - \alpha)} .
+$$ (orujov-averaging-median)
+
+If the bad ones lie below, the same level is counted from the top.
+
+## What this chapter showed
+
+- Averaging removes the noise of the subsamples, but not the noise of the data.
+- The average converges to the mean of a fit to $m$ units. That fit is biased, and only a larger $m$ reduces
+  the bias.
+- Misalignment biases the averaged coefficients in proportion to $\alpha$, whatever $B$ is.
+- In our experiment that bias changed no label with two groups. With three groups, the mean failed sooner
+  than the vote or the median.
 
 ## Exercises
 
-**1.** Part (ii) asks for $\alpha < \bar q - 1/2$. What is the weakest condition that makes
+**1.** Proposition 4.23 (ii) asks for $\alpha < \bar q - 1/2$. What is the weakest condition that makes
 $(1 - \alpha)\bar q > 1/2$? Compare the two at $\bar q = 3/4$.
 
 :::{admonition} Solution
@@ -518,15 +608,19 @@ misaligned, where the proposition allows a quarter.
 :::
 
 **2.** Misalign 30% of the running example's replicates. How far do the mean and the median of the rising slope
-move? Check the median against the quantile above.
+move? Check the median against {eq}`orujov-averaging-median`.
 """
 
 # %% tags=["solution"]
-before, after = thetas[:, 1, 1], misaligned(thetas, 0.3)[:, 1, 1]
+before = thetas[:, 1, 1]
+after = misaligned(thetas, 0.3)[:, 1, 1]
 print(f"mean:   {before.mean():.2f} to {after.mean():.2f}")
 print(f"median: {np.median(before):.2f} to {np.median(after):.2f}")
 
-# The intruders are falling slopes, so we count the quantile from the top.
+# The bad values are falling slopes, so we count the level from the top.
 quantile = np.quantile(before, 1 - 1 / (2 * (1 - 0.3)))
+print(f"the predicted median: {quantile:.2f}")
+
+# %% tags=["hide-cell"]
 assert np.isclose(np.median(after), quantile, atol=0.02)
 assert 0 < np.median(before) - np.median(after) < before.mean() - after.mean()

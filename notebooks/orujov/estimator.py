@@ -16,6 +16,9 @@ r"""
 
 What does it mean to solve a subsample exactly, and how do a hundred such solutions become one
 answer? We build the paper's Algorithm 1 a step at a time: solve, draw, extend, align and combine.
+
+**This chapter assumes** the model, the criterion and alternation from
+[the introduction](introduction).
 """
 
 # %% tags=["parameters"]
@@ -39,8 +42,9 @@ book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-As before there are $n$ units $u_i = (x_i, y_i)$ and $K$ lines $\theta = (\theta_1, \dots, \theta_K)$, each with $d$ coefficients.
-We take the running example and its functions from [the introduction](introduction).
+As before, there are $n$ units $u_i = (x_i, y_i)$ and $K$ lines $\theta = (\theta_1, \dots, \theta_K)$,
+each with $d$ coefficients. The function `taught` loads the code of an earlier chapter. We use it to
+fetch the running example and the functions of the introduction.
 """
 
 # %% tags=["twin"]
@@ -50,7 +54,10 @@ import numpy as np
 from eesp.book.contents import taught
 
 intro = taught("orujov/introduction")
-x, design, y, truth = intro.x, intro.design, intro.y, intro.truth
+x = intro.x
+y = intro.y
+design = intro.design
+truth = intro.truth
 
 # %% [markdown]
 r"""
@@ -63,17 +70,27 @@ $$
 F_S(z, \theta) = \sum_{i \in S} g(u_i; \theta_{z_i}) .
 $$
 
-That labels $m$ units, and we need all $n$. The natural way to label another is the *nearest-surface rule*,
+A solution labels only the $m$ units of the subsample, and we need labels for all $n$. The natural way to
+label any other unit is to give it to the nearest of the fitted lines. The paper calls this the
+*nearest-surface rule*:
 
 $$
 h_\theta(u) = \operatorname*{argmin}_k \, g(u; \theta_k) .
 $$
 
-Is it consistent with the solution? Define the *quantizer risk* of the lines, the mean loss when each unit is represented by its nearest line:
+Does this rule give the subsample's own units the labels that the solution gave them? It does, and the
+reason is that the labels can be removed from the problem altogether. A *quantizer* is a small set of
+representatives, each of which stands in for the data nearest to it. The centres of $k$-means are one
+example, and our $K$ lines are another. The *quantizer risk* of the lines is the mean loss when each unit
+is represented by its nearest line:
 
 $$
 R_S(\theta) = \frac{1}{|S|}\sum_{i \in S}\min_k g(u_i;\theta_k) .
-$$
+$$ (orujov-estimator-risk)
+
+Lines that minimise {eq}`orujov-estimator-risk` on a sample are called an *empirical quantizer*. Whatever
+the lines are, the cheapest labels are the nearest ones. So minimising the criterion and minimising the
+risk should be the same problem.
 
 :::{admonition} Proposition 2.1 (an exact solve is an empirical quantizer)
 :class: result
@@ -110,17 +127,20 @@ $$
 No term is negative. So the pair is a minimiser if and only if every term is zero, which is the second claim.
 :::
 
-The lines are therefore all that we need to keep. They give back the subsample's own labels, and the rule that *extends* them to
-new units is the one that the subsample already obeys.
+So we need to keep only the lines of a solution. The nearest-surface rule recovers the subsample's own
+labels from them, and the same rule *extends* the labelling to all the other units.
 
 ## Solving by enumeration
 
-For fixed labels the best lines are least-squares fits, so we can try every labelling. Renaming the groups changes nothing.
-We therefore number them in order of first appearance: each unit takes a label already used, or the next one. For $m = 8$ and $K = 2$
-that leaves $2^7 = 128$ labellings.
+For fixed labels the best lines are least-squares fits. So we can solve a small subsample by trying every
+labelling, and keeping the one with the least criterion. Renaming the groups changes nothing, and we
+avoid such duplicates by numbering the groups in order of first appearance: each unit takes either a label
+that is already in use, or the next unused one. For $m = 8$ and $K = 2$ that leaves $2^7 = 128$ labellings.
 
-To fit one group, we set the other units' rows of the design to zero and apply the pseudo-inverse. Numpy does this for all the
-groups of all the labellings in one call. If labellings tie, the first wins.
+The function `solve` uses one trick for speed. To fit a group, it sets the other units' rows of the design
+matrix to zero, so that they have no effect, and multiplies the response by the pseudo-inverse of that
+matrix. Numpy does this for all the groups of all the labellings in one call. If labellings tie, the
+first wins.
 """
 
 
@@ -152,16 +172,22 @@ def extend(design, y, theta):
 
 # %% [markdown]
 r"""
-We solve the first eight units. The package, which uses [branch and bound](implementation), finds the same minimum, and the labels are the nearest ones, as
-[Proposition 2.1](orujov-proposition-2-1) says.
+Let us solve the first eight units of the running example. We print the labels of the solution, and below
+them the labels that the nearest-surface rule gives. [Proposition 2.1](orujov-proposition-2-1) says that
+the two agree.
 """
 
 # %%
 labels, theta = solve(design[:8], y[:8], 2)
+print("labels of the solution:", labels)
+print("nearest lines:         ", extend(design[:8], y[:8], theta))
+print("intercept and slope of each line:", theta.round(2), sep="\n")
+
+# %% tags=["hide-cell"]
+# The package uses branch and bound, and must find the same minimum.
 small = ClusterwiseRegression(2, method="exact").fit(x[:8, None], y[:8])
 assert np.isclose(intro.criterion(design[:8], y[:8], labels), small.criterion_)
 assert np.array_equal(labels, extend(design[:8], y[:8], theta))
-print(labels, theta.round(2), sep="\n")
 
 # %% tags=["hide-input"]
 ends = np.array([-3, 3])
@@ -185,20 +211,26 @@ book.figure(
 
 # %% [markdown]
 r"""
+The left panel shows the eight units and their two lines. In the right panel, the same lines label all
+forty units.
+
 ## Drawing, and admissibility
 
 ```{index} ! admissible
 ```
 
-A line passes exactly through any $d$ units. The exact solution of a small subsample often exploits this: it spends one line on two awkward units, and
-that line tells us nothing. So we call a solution *admissible* only if every group has at least $d + 1$ units and a design of full rank $d$.
-That needs $m \ge K(d + 1)$.
+A line passes exactly through any $d$ units, so a group of $d$ units costs nothing. The exact solution of
+a small subsample often exploits this. It uses one line for two awkward units, and that line then tells us
+nothing about the true groups. To exclude such solutions, we call a solution *admissible* only if every
+group has at least $d + 1$ units, and a design matrix of full rank $d$. This is possible only if
+$m \ge K(d + 1)$.
 
-We draw $S$ uniformly without replacement, solve it with no constraint, and start again if the solution is not admissible. The lines of an accepted solution are
-a *replicate*. Each subsample is drawn afresh, so two may overlap.
+We draw $S$ uniformly without replacement, and solve it with no constraint on the groups. If the solution
+is not admissible, we discard the subsample and draw another. The lines of an accepted solution are called
+a *replicate*. Each subsample is drawn from all the units, so two subsamples may have units in common.
 
-The function below returns another, `draw`, which makes replicates on demand. Its `pool` limits the units that may be drawn. We shall
-need that for [outliers](window).
+The function `sampler` returns another function, `draw`, which makes replicates on demand. Its argument
+`pool` limits the units that may be drawn. We shall need that when we come to [outliers](window).
 """
 
 
@@ -232,23 +264,29 @@ r"""
 ```{index} ! alignment
 ```
 
-One replicate calls the rising line 0, and the next calls it 1. A vote between them would be a coin toss. So we fix reference lines
-$\theta^{\mathrm{ref}}$, and put each replicate's lines in the order $\tau$, among the $K!$ permutations, that minimises
+The numbering of a replicate's groups is arbitrary. One replicate calls the rising line 0, and the next
+calls it 1, so a vote between them would be a coin toss. This difficulty is known as *label switching*,
+and the remedy is *alignment*. We fix some reference lines $\theta^{\mathrm{ref}}$, and renumber each
+replicate's lines to resemble them. Among the $K!$ possible orders $\tau$, we take the one that minimises
 
 $$
 \sum_{k=1}^K \bigl\| \theta_{\tau(k)} - \theta^{\mathrm{ref}}_k \bigr\|^2 .
-$$
+$$ (orujov-estimator-alignment)
 
-We try every order, and the first wins a tie. For large $K$ this is an assignment problem, which has a fast solution {cite:p}`kuhn1955`.
+Our code tries every order, and the first wins a tie. For large $K$ one would instead treat
+{eq}`orujov-estimator-alignment` as an *assignment problem*, for which there is a fast algorithm
+{cite:p}`kuhn1955`.
 
-Where does the reference come from? A single replicate may be so poor that both orders fit it equally badly. So we draw $P = 10$
-*pilot* replicates and take the best. A replicate is scored by the criterion of the labels that it gives to all the units,
+Where does the reference come from? We could use any one replicate, but it might be so poor that both
+orders match it equally badly. So we draw $P = 10$ extra replicates, called *pilots*, and take the best of
+them. To score a replicate, we let it label all $n$ units, and compute the criterion of those labels:
 
 $$
 F(h_\theta) = \min_{\theta'} \sum_{i=1}^n g\bigl(u_i; \theta'_{h_\theta(u_i)}\bigr) .
-$$
+$$ (orujov-estimator-score)
 
-The pilots do not vote. If they did, every ballot would depend on some of the others, and [the theory of the vote](vote) needs them independent.
+The pilots take no part in the vote. Every replicate is aligned to one of them, so the voters would
+otherwise depend on each other, and [the theory of the vote](vote) needs them to be independent.
 """
 
 
@@ -272,21 +310,24 @@ def aligned_replicates(design, y, draw, n_replicates, n_pilots=10):
 
 # %% [markdown]
 r"""
-The package takes its subsamples from a `Stream`. We give it one that draws as we do. From the same seed it must then accept the same
-subsamples, and return the same hundred replicates in the same alignment.
+We can now make a hundred aligned replicates of the running example. The folded cell checks that the
+package, given the same subsamples, returns the same replicates in the same alignment.
 """
 
-
 # %%
+draw = sampler(design, y, 2, 8, np.random.default_rng(1))
+thetas = aligned_replicates(design, y, draw, 100)
+
+
+# %% tags=["hide-cell"]
 class PlainStream(Stream):
+    """Gives the package its subsamples in the way that we draw ours."""
+
     def subsamples(self, data, pool, m, count, n_groups, n_starts):
         n = data.shape[1]
         drawn = [self.rng.choice(n, m, replace=False) for _ in range(count)]
         return np.array([data[:, chosen].copy() for chosen in drawn]), None
 
-
-draw = sampler(design, y, 2, 8, np.random.default_rng(1))
-thetas = aligned_replicates(design, y, draw, 100)
 
 data = stack(x[:, None], y)  # the same units, in the package's layout
 theirs = Replicates(data, 2, 8, PlainStream(np.random.default_rng(1)))
@@ -296,23 +337,26 @@ assert np.allclose(thetas, ensemble.aligned_replicates(theirs, 100))
 r"""
 ## Voting, and three other rules
 
-Each of the $B$ aligned replicates $\theta^{(1)}, \dots, \theta^{(B)}$ casts a ballot at every unit. The votes for label $k$ at unit $i$ are
+Each of the $B$ aligned replicates $\theta^{(1)}, \dots, \theta^{(B)}$ gives every unit a label, and we
+count that label as one vote. The number of votes for label $k$ at unit $i$ is
 
 $$
 V_{ik} = \sum_{b=1}^B \mathbf{1}\bigl\{h_{\theta^{(b)}}(u_i) = k\bigr\} .
 $$
 
-There are four ways to reach one labelling $\tilde z$.
+The fraction $V_{ik}/B$ of the replicates is the label's *vote share*. The vote is one of four rules that
+the paper considers for turning the replicates into a single labelling $\tilde z$.
 
 | Rule | The label $\tilde z_i$ |
 |---|---|
 | Vote | The $k$ with the largest $V_{ik}$, with ties broken at random |
 | Mean | The nearest of the mean lines, $B^{-1}\sum_b \theta^{(b)}_k$ |
 | Median | The nearest of the median lines, taken coefficient by coefficient |
-| Selection | The label given by the replicate with the least $F(h_\theta)$ |
+| Selection | The label given by the replicate with the least score {eq}`orujov-estimator-score` |
 
-Selection uses one replicate, so it needs no alignment. Whatever the rule, we end by refitting each line to its group. A group that is empty keeps
-the line that its rule gave, or the mean line after a vote.
+Selection keeps just one replicate, so it needs no alignment. Whatever the rule, we end by refitting each
+line to all the units of its group. If a group is empty, it keeps the line that its rule gave, or its mean
+line if the rule was the vote.
 """
 
 
@@ -349,10 +393,14 @@ def combine(design, y, thetas, rule, rng):
 fits = {}
 for rule in ("vote", "mean", "median", "select"):
     fits[rule] = combine(design, y, thetas, rule, np.random.default_rng(2))
-    labels, theta, shares = fits[rule]
+_, _, shares = fits["vote"]
+
+# %% tags=["hide-cell"]
+for rule, (labels, theta, _) in fits.items():
     fit = ensemble.combine(data, thetas, rule, np.random.default_rng(2))
     assert np.array_equal(labels, fit.labels)
-    assert np.allclose(theta, fit.theta) and np.allclose(shares, fit.shares)
+    assert np.allclose(theta, fit.theta)
+    assert np.allclose(shares, fit.shares)
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, sharey=True)
@@ -375,13 +423,20 @@ book.figure(
 
 # %% [markdown]
 r"""
-A unit that lies nearer the other group's line can get nearly every vote for the wrong group. So read a share as agreement
-among the replicates, and never as evidence about the hidden label.
+In the left panel the replicates scatter widely, but alignment has sorted their lines into two bundles.
+In the right panel the replicates mostly agree about the units on the arms, and are divided about the
+units near the crossing.
+
+It is tempting to read a vote share as the probability that the label is true, but that would be a
+mistake. A unit that noise has carried near the other group's line can get nearly every vote for the wrong
+group. A vote share measures only how well the replicates agree with each other.
 
 ## Algorithm 1
 
 ```{index} ! Algorithm 1
 ```
+
+Here are all the steps together.
 
 :::{admonition} Algorithm 1 (the ensemble)
 **Given** the units, the number of groups $K$, a subsample size $m \ge K(d+1)$, an ensemble size $B$, and a rule.
@@ -389,14 +444,14 @@ among the replicates, and never as evidence about the hidden label.
 **To make a replicate**, draw $m$ units without replacement and solve them exactly. Repeat until every group has at least $d + 1$ units
 and a design of full rank. Return the lines.
 
-1. Make $P = 10$ pilots. The reference is the one with the least $F(h_\theta)$, or the first such in a tie.
+1. Make $P = 10$ pilots. The reference is the one with the least score {eq}`orujov-estimator-score`, or the first such in a tie.
 2. Make $B$ more replicates, and align each to the reference.
 3. Extend each to all $n$ units, and count the votes $V_{ik}$.
 4. Find the labels $\tilde z$ by the vote, the mean, the median or selection.
 5. Refit each group by least squares.
-6. Optionally *polish*: run alternation from these lines, and give each unit its nearest.
+6. Optionally *polish* the fit: run alternation from these lines, and give each unit the label of its nearest line.
 
-**Return** the labels, the lines and the shares $V_{ik}/B$.
+**Return** the labels, the lines and the vote shares $V_{ik}/B$.
 :::
 """
 
@@ -415,11 +470,19 @@ def algorithm_1(design, y, draw, n_replicates, rule, rng, polish=False):
 rng = np.random.default_rng(3)
 draw = sampler(design, y, 2, 8, rng)
 labels, theta, shares = algorithm_1(design, y, draw, 20, "vote", rng, True)
+print("intercept and slope of each line:", theta.round(2), sep="\n")
 
+# %% tags=["hide-cell"]
 theirs = Replicates(data, 2, 8, PlainStream(np.random.default_rng(3)))
 fit = ensemble.polish(data, ensemble.ensemble(theirs, 20, "vote"))
 assert np.array_equal(labels, fit.labels)
 assert np.allclose(theta, fit.theta) and np.allclose(shares, fit.shares)
+
+# %% [markdown]
+r"""
+The true lines have intercept 0 and slopes $\pm 1.5$, so twenty replicates and a polish come close. The
+table compares the four rules with each other, and with the least criterion that any labelling can have.
+"""
 
 # %% tags=["hide-input"]
 best = ClusterwiseRegression(2, method="exact").fit(x[:, None], y)
@@ -452,27 +515,41 @@ book.table(
 
 # %% [markdown]
 r"""
-On so easy a problem there is little to choose between the rules. The chapters on [selection](selection) and [averaging](averaging) show where they part.
-In the package all this is `ClusterwiseRegression(2, method="vote", subsample_size=8)`.
+On so easy a problem there is little to choose between the rules. The chapters on [selection](selection)
+and [averaging](averaging) show when they differ. In the package, the whole algorithm is
+`ClusterwiseRegression(2, method="vote", subsample_size=8)`.
 
 ## Three remarks
 
-**Remark 2.2 (cost).** A run needs $B$ small solves, whose cost does not depend on $n$, and
-$O(BnK)$ losses to extend them.
+**Remark 2.2 (cost).** A run needs $B$ small solves, whose cost does not depend on $n$. Extending them to
+all the units takes $O(BnK)$ evaluations of the loss. So the time grows only linearly with $n$.
 
-**Remark 2.3 (approximate solves).** Alternation on the subsample may stand in for the exact
-solve (`micro_solver="local"`). Which proofs would notice? Those about the vote never ask how a subsample
-was solved. Those about subsample size do: they need an empirical quantizer, and alternation can stop short of one.
+**Remark 2.3 (approximate solves).** When an exact solve is too slow, we can run alternation on the
+subsample instead (`micro_solver="local"`). The results about [the vote](vote) still hold, because their
+proofs never ask how a subsample was solved. The results about [subsample size](subsample_size) do not.
+They need each replicate to be an empirical quantizer, and alternation may stop at a local minimum instead.
 
-**Remark 2.4 (iteration).** The result of one pass can be the reference for another
-(`max_passes`). A vote can raise the criterion, so a pass is kept only if it lowers it. There are
-finitely many partitions, so this ends.
+**Remark 2.4 (iteration).** We can run the algorithm again, with the result of the first pass as the
+reference (`max_passes`). A new pass may raise the criterion, so we keep it only if it lowers the
+criterion. There are finitely many partitions, so the passes must come to an end.
 
-:::{note}
-As printed, the alignment measures distance between raw coefficients, so it depends on the units
-of $x$. The studies in this book do the same. `ClusterwiseRegression` standardises the columns
-first, so that its answer does not. And our `draw`, like the paper's, never ends if no subsample is admissible. The package relaxes the rule after 1,000 rejections in a row.
+:::{admonition} Two ways in which the package differs
+:class: dropdown
+The distance {eq}`orujov-estimator-alignment` compares raw coefficients, so the alignment depends on the
+scale on which $x$ is measured. The studies in this book follow the paper in this. `ClusterwiseRegression`
+standardises the columns first, so that its answer does not depend on their scales.
+
+Our `draw`, like the paper's, never ends if no subsample is admissible. The package relaxes the condition
+after 1,000 rejections in a row.
 :::
+
+## What this chapter showed
+
+- Solving a subsample exactly is the same as finding the lines with the least quantizer risk
+  {eq}`orujov-estimator-risk`. Those lines can then label every unit.
+- A replicate is an admissible solution: each of its groups has more units than coefficients.
+- Replicates must be aligned to a common reference before they can vote or be averaged.
+- Algorithm 1 combines them by the vote, the mean, the median or selection, and then refits the lines.
 
 ## Exercises
 
@@ -481,19 +558,22 @@ $\{0\}, \{1, 10\}$. Is either admissible?
 
 :::{admonition} Solution
 :class: dropdown
-A pair at distance $a$ costs $a^2/2$, so they cost $1/2$ and $81/2$. Neither is admissible: with
-$d = 1$ each group needs two units, so $m$ must be at least four.
+Two values at distance $a$ have a sum of squares of $a^2/2$ about their mean, and a single value has none.
+So the two partitions cost $1/2$ and $81/2$. Neither is admissible: with $d = 1$ each group needs two
+units, so $m$ must be at least four.
 :::
 
-**2.** What does alignment buy? Put the lines of each replicate in `thetas` in a random order. Compare the winning share at the average unit with that of the aligned vote.
+**2.** What does alignment gain? Put the lines of each replicate in `thetas` in a random order. Find the
+vote share of each unit's winning label, and average it over the units. Compare the result with that for
+the aligned replicates.
 """
 
 # %% tags=["solution"]
 rng = np.random.default_rng(4)
 shuffled = np.array([rng.permutation(theta) for theta in thetas])
-aligned, unaligned = (
-    vote_shares(design, y, lines).max(axis=1).mean()
-    for lines in (thetas, shuffled)
-)
+aligned = vote_shares(design, y, thetas).max(axis=1).mean()
+unaligned = vote_shares(design, y, shuffled).max(axis=1).mean()
 print(f"aligned: {aligned:.2f}, in random order: {unaligned:.2f}")
+
+# %% tags=["hide-cell"]
 assert unaligned < 0.6 and aligned > 0.75

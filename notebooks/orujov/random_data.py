@@ -14,9 +14,13 @@ r"""
 
 *Orujov, section 4.3.*
 
-How much error is left when the ensemble is infinite? Replicates are independent given the data.
-Across data sets they are not, because an unlucky sample misleads all of them at once. We measure
-that dependence, bound it, and find the error that it leaves.
+How much error is left when the ensemble is infinite? For one fixed data set, the replicates are
+independent. But if we think of the data as random too, they are not, because an unlucky sample misleads
+all of them at once. We measure that dependence, bound it, and find the error that it leaves. That error is
+called the *floor*.
+
+**This chapter assumes** the quantizer partition from [the chapter on targets](targets), Lemma 4.3 and
+Theorem 4.4 from [the chapter on the vote](vote), and conditional expectation.
 """
 
 # %% tags=["parameters"]
@@ -40,10 +44,13 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## One unit, many data sets
 
-The data $\mathcal{D}_n$ are now random: $n$ independent units from one population. The minimiser
-$\hat z$ changes with the sample, so we aim at the fixed [quantizer partition](orujov-definition-3-1)
-$z^\star$, which labels each unit by the population's best surfaces $\theta^\star$. The pilots would be
-a second source of dependence. The paper removes them by an idealisation.
+The data $\mathcal{D}_n$ are now random: they are $n$ independent units from one population. The minimiser
+$\hat z$ changes from sample to sample, so we aim instead at the
+[quantizer partition](orujov-definition-3-1) $z^\star$. It labels each unit by the population's best lines
+$\theta^\star$, which we assume to be unique.
+
+All the replicates are aligned to the same pilot, and that would be a second source of dependence among
+them. To study the effect of the data alone, the paper supposes that alignment is done perfectly.
 
 :::{admonition} Assumption 4.8 (correct alignment)
 :class: result
@@ -55,9 +62,10 @@ In effect the reference is $\theta^\star$. A replicate's classifier $h_b$ then d
 own subsample $S_b$ of $m$ units and its own random numbers. So [Lemma 4.3](orujov-lemma-4-3) and
 [Theorem 4.4](orujov-theorem-4-4) hold given $\mathcal{D}_n$ alone, with $z^\star$ as the target.
 
-We follow one unit $i$. We hold it and its hidden label fixed, and let the other $n - 1$ vary. The
-subscript in $\mathbb{P}_i$, $\mathbb{E}_i$ and $\operatorname{Var}_i$ records this. Let $X_b$ be 1
-if $h_b(u_i) = z^\star_i$, and 0 if not. Put
+We follow one unit $i$. We hold this unit and its hidden label fixed, and let the other $n - 1$ units be
+random. The subscript in $\mathbb{P}_i$, $\mathbb{E}_i$ and $\operatorname{Var}_i$ is a reminder of this. We
+say that replicate $b$ *succeeds* if $h_b(u_i) = z^\star_i$, and we let $X_b$ be 1 if it succeeds and 0 if
+not. Put
 
 $$
 \begin{aligned}
@@ -66,20 +74,26 @@ p_i &= \mathbb{E}_i Q_i .
 \end{aligned}
 $$
 
-The accuracy $Q_i$ is now a random variable, and $p_i$ is its mean. The share of the $B$ replicates that
-succeed is $\bar X_B$, and $\tilde z_i$ is their vote.
+The accuracy $Q_i$ depends on the data, so it is now a random variable, and $p_i$ is its mean over data
+sets. We write $\bar X_B$ for the share of the $B$ replicates that succeed, which is the vote share of the
+label $z^\star_i$, and $\tilde z_i$ for the result of their vote.
 
-A simulation can meet Assumption 4.8, since it knows $\theta^\star$. We use the population of the
-running example, whose quantizer [we found](targets) to be two lines through the origin. Their
-slopes are $\pm b$, and the alignment is the same for any $b > 0$. We plant one unit, given by its covariate and
-response, among 39 random ones, and draw exact replicates with $m = 8$. We accept every subsample (`strict=False`),
-because one result below asks for that.
+Real data cannot meet Assumption 4.8, but a simulation can, if it knows $\theta^\star$. We use the
+population of the running example. [We showed](targets) that *if* its quantizer is unique, it consists of
+two lines through the origin with slopes $\pm b$, and a numerical search found no better pair. We continue
+to assume that this is so. The alignment is the same for every $b > 0$, so the code can use $b = 1.5$.
+
+In the experiment we place one chosen unit among 39 random ones, and draw exact replicates with $m = 8$. We
+repeat this for 300 data sets, and for three choices of the unit's covariate and response. We accept every
+subsample, admissible or not (`strict=False`), because Proposition 4.10 below needs that.
 """
 
 # %%
 draw_units = taught("orujov/targets").draw_units
 ballots = taught("orujov/vote").ballots
-rng, n, m = book.rng("random data"), 40, 8
+rng = book.rng("random data")
+n = 40
+m = 8
 quantizer = np.array([[0.0, -1.5], [0.0, 1.5]])
 
 
@@ -116,20 +130,22 @@ book.figure(
     figure,
     "accuracy_over_data_sets",
     "The accuracy at three units over 300 data sets, each estimated from 301 replicates. The easy "
-    "unit lies on a true line. The others lie ever closer to the cut $y = 0$.",
+    "unit lies on a true line. The others lie ever closer to $y = 0$, where the label changes.",
     "Three histograms. That of the easy unit is narrow and well above one half. The other two are "
     "wider and lower, and that of the hard unit has a tail below one half.",
 )
 
 # %% [markdown]
 r"""
-On the data sets left of the dotted line, most replicates are wrong, and a larger ensemble only makes
-the vote surer of its mistake. The rest of the chapter is about that tail.
+Each histogram shows how much the accuracy at one unit depends on the other 39. Look at the tail to the
+left of the dotted line, in the last panel. On those data sets most replicates are wrong, and a larger
+ensemble only makes the vote surer of its mistake. The rest of the chapter asks how large that tail can be.
 
 ## The correlation of two replicates
 
-If one replicate succeeds, the data set is probably a kind one, and the next is likelier to succeed.
-So the spread of $Q_i$ is a correlation in disguise.
+Suppose that we learn that one replicate has succeeded. Then the data set is probably one with a high
+$Q_i$, and so the next replicate is more likely to succeed too. The successes are therefore positively
+correlated, and the more $Q_i$ varies between data sets, the larger the correlation is.
 
 :::{admonition} Lemma 4.9 (exact correlation)
 :class: result
@@ -141,11 +157,11 @@ $$
 \rho_i = \frac{\operatorname{Var}_i Q_i}{p_i(1 - p_i)} \in [0, 1].
 $$
 
-It is zero exactly when $Q_i$ is almost surely constant. The share $\bar X_B$ has variance
+It is zero exactly when $Q_i$ is almost surely constant. The vote share $\bar X_B$ has variance
 
 $$
 v_B = p_i(1 - p_i)\Bigl\{\rho_i + \frac{1 - \rho_i}{B}\Bigr\}.
-$$
+$$ (orujov-random-data-variance)
 :::
 
 :::{admonition} Proof
@@ -169,21 +185,24 @@ $$
 Divide by $B^2$.
 :::
 
-To estimate $\rho_i$ we take the covariance between the shares of two separate halves of the
-replicates. The variance of a single share would count the noise of the replicates as well. We then
-predict the variance of small ensembles, and compare.
+To estimate $\rho_i$ we need the variance of $Q_i$. The variance of the observed vote shares would be too
+large, because it includes the noise of drawing the replicates. So we split each data set's replicates into
+two halves, and take the covariance between the vote shares of the halves. Their noise is independent, and
+drops out. We then predict the variance for ensembles of 5 and 75 by {eq}`orujov-random-data-variance`, and
+compare it with what we observe.
 """
 
 
 # %%
 def moments(X):
     """Estimates of p and rho."""
-    p, halves = X.mean(), [X[:, k::2].mean(axis=1) for k in (0, 1)]
+    p = X.mean()
+    halves = [X[:, k::2].mean(axis=1) for k in (0, 1)]
     return p, np.cov(halves)[0, 1] / (p * (1 - p))
 
 
 def shares(X, B):
-    """Of separate ensembles of B replicates, within each data set."""
+    """The vote shares of separate ensembles of B, within each data set."""
     return X[:, : X.shape[1] // B * B].reshape(len(X), -1, B).mean(axis=2)
 
 
@@ -195,12 +214,13 @@ rows = []
 for name in units:
     p, rho = moments(X[name])
     for B in (5, 75):
-        predicted, observed = (
-            share_variance(p, rho, B),
-            shares(X[name], B).var(),
-        )
-        assert np.isclose(observed, predicted, rtol=0.15)
+        predicted = share_variance(p, rho, B)
+        observed = shares(X[name], B).var()
         rows.append((name, p, rho, B, p * (1 - p) / B, predicted, observed))
+
+# %% tags=["hide-cell"]
+for *_, predicted, observed in rows:
+    assert np.isclose(observed, predicted, rtol=0.15)
 
 # %% tags=["hide-input"]
 columns = ["if independent", "Lemma 4.9", "observed"]
@@ -213,19 +233,25 @@ book.table(
 
 # %% [markdown]
 r"""
-The correlations look small, but they dominate once $B$ passes $1/\rho_i$. No ensemble, however large,
-has a steadier share than $1/\rho_i$ independent voters would.
+The last two columns agree, and at $B = 75$ both are well above the variance that independent replicates
+would have. The correlations look small, but the term $\rho_i$ in {eq}`orujov-random-data-variance` does not
+shrink with $B$, so it dominates once $B$ passes $1/\rho_i$. Even an infinite ensemble has a vote share as
+variable as that of $1/\rho_i$ independent voters.
 
 ## Why the correlation is small
 
-One unit can sway only the replicates that draw it, and those are a share $m/n$ of all. The
-*Efron–Stein inequality* turns such a remark into a bound. Let $f$ be a square-integrable function of
-independent arguments, and let $f^{(j)}$ be its value when argument $j$ is replaced by an independent
-copy. Then
+Changing one unit of the data affects only the replicates that draw it, and those are a share $m/n$ of all
+the replicates. So no single unit has much influence on $Q_i$. The *Efron–Stein inequality*
+{cite:p}`efron1981` says that a function on which no argument has much influence has a small variance. Let
+$f$ be a function of independent arguments, with a finite variance. Let $f^{(j)}$ be its value when
+argument $j$ is replaced by an independent copy. Then
 
 $$
 \operatorname{Var} f \le \frac12\sum_j \mathbb{E}\bigl(f - f^{(j)}\bigr)^2 .
-$$
+$$ (orujov-random-data-efron-stein)
+
+We apply this to $Q_i$, as a function of the other units. The second half of the result uses the further
+fact that replacing a unit in a subsample does not always change the label of unit $i$.
 
 :::{admonition} Proposition 4.10 (an Efron–Stein bound)
 :class: result
@@ -255,7 +281,7 @@ $$
 With unit $i$ fixed, $Q_i$ is a function of the other $n - 1$ units, which are independent. Replace
 unit $j$ by a copy, and call the new accuracy $Q_i^{(j)}$.
 
-The law of $S_1$ does not depend on the data, as every subsample is admissible. So we may run one
+The distribution of $S_1$ does not depend on the data, as every subsample is admissible. So we may run one
 replicate on both data sets, with the same subsample and the same random numbers. Call its successes
 $X$ and $X'$. Given both data sets, they have means $Q_i$ and $Q_i^{(j)}$. The target $z^\star_i$ is
 the same for both, and if $j \notin S_1$ so is the classifier. Hence, given both data sets,
@@ -267,7 +293,7 @@ $$
 \end{aligned}
 $$
 
-Square this, use $\beta_{ij}^2 \le \beta_{ij}$, and apply the Efron–Stein inequality:
+Square this, use $\beta_{ij}^2 \le \beta_{ij}$, and apply {eq}`orujov-random-data-efron-stein`:
 
 $$
 \operatorname{Var}_iQ_i \le \frac{\bar\varsigma^2}{2}\sum_{j \ne i}\mathbb{E}_i\beta_{ij}.
@@ -276,11 +302,13 @@ $$
 This is the second bound. The first is the case $\beta_{ij} = 1$, and Lemma 4.9 gives the third.
 :::
 
-The proof ran one subsample on both data sets. Algorithm 1 might accept it on one and reject it on the
-other, so the proof does not cover that algorithm. The paper notes this, and leaves the case open.
+Why must every subsample be admissible? The proof uses the same subsample on two data sets that differ in
+one unit. Algorithm 1 might accept that subsample on one data set and reject it on the other, so the proof
+does not cover Algorithm 1 as it stands. The paper notes this, and leaves the case open.
 
-The bound on the variance is about $m^2\bar\beta_i/(2n)$, so it is of use only when $n$ is large. The
-same hypotheses give a simpler bound, which is not in the paper.
+The bound on the variance is about $m^2\bar\beta_i/(2n)$, so it is of use only when $n$ is large. The same
+hypotheses give a simpler bound, which is not in the paper: the correlation is at most the share of the
+units that one subsample holds.
 
 :::{important}
 Under the hypotheses of Proposition 4.10, $\rho_i \le m/n$.
@@ -314,8 +342,10 @@ $$
 $$
 :::
 
-To estimate $\bar\beta_i$ we solve a subsample, replace one of its units, and solve again. Given that the
-subsample holds unit $j$, it holds unit $i$ too with probability $(m - 1)/(n - 1)$.
+To compare the two bounds we need $\bar\beta_i$, which we call the *flip chance*. We estimate it by solving
+a subsample, replacing one of its units, solving again, and noting whether the label of unit $i$ has
+changed. A subsample that holds the replaced unit also holds unit $i$ itself with probability
+$(m - 1)/(n - 1)$, so the code includes unit $i$ that often.
 """
 
 
@@ -334,10 +364,14 @@ def flip_chance(unit, trials=400):
 
 rows = []
 for name, unit in units.items():
-    (p, rho), beta = moments(X[name]), flip_chance(unit)
+    p, rho = moments(X[name])
+    beta = flip_chance(unit)
     efron_stein = (n - 1) * (m / n) ** 2 * beta / (2 * p * (1 - p))
-    assert 0 < rho < min(efron_stein, m / n)
     rows.append((name, beta, rho, min(1.0, efron_stein), m / n))
+
+# %% tags=["hide-cell"]
+for _, _, rho, efron_stein, simple in rows:
+    assert 0 < rho < min(efron_stein, simple)
 
 # %% tags=["hide-input"]
 columns = ["unit", "flip chance β", "ρ", "Proposition 4.10", "m/n"]
@@ -350,19 +384,23 @@ book.table(
 
 # %% [markdown]
 r"""
-Both bounds hold, with room to spare. Both fall like $1/n$ when $m$ is fixed: small subsamples of a
-large data set are nearly independent.
+At each unit, the correlation is well below both bounds. Both bounds fall like $1/n$ when $m$ is fixed, so
+small subsamples of a large data set are nearly independent.
 
 ## The error of a finite ensemble
 
-We know a mean and a variance, and want a lower tail. That is the job of *Cantelli's inequality*. If $W$
-has mean $\mu$ and variance $v$, then for $\delta > 0$
+The vote errs when the vote share $\bar X_B$ falls to one half or below. We know the mean and the variance
+of $\bar X_B$, and *Cantelli's inequality*, a one-sided form of Chebyshev's, turns those two numbers into a
+bound on the lower tail. If $W$ has mean $\mu$ and variance $v$, then for $\delta > 0$
 
 $$
 \mathbb{P}(W \le \mu - \delta) \le C(v, \delta) = \frac{v}{v + \delta^2}.
-$$
+$$ (orujov-random-data-cantelli)
 
-It is Markov's inequality for $(\mu - W + v/\delta)^2$. We can apply it to $Q_i$, or to the share itself.
+It follows from Markov's inequality, applied to $(\mu - W + v/\delta)^2$. We can use it in two ways. We can
+apply it to $Q_i$, to bound the chance of an unlucky data set, and then add the chance of unlucky draws on
+any other data set. Or we can apply it directly to $\bar X_B$. These give the two bounds of the next
+theorem.
 
 :::{admonition} Theorem 4.11 (finite B)
 :class: result
@@ -386,10 +424,10 @@ $$
 
 :::{admonition} Proof
 :class: dropdown
-A label with more than half the votes wins, so an error needs $\bar X_B \le 1/2$. The share has mean
-$p_i$ and variance $v_B$. Cantelli's inequality with $\delta = p_i - 1/2$ gives the second bound.
+A label with more than half the votes wins, so an error needs $\bar X_B \le 1/2$. The vote share has mean
+$p_i$ and variance $v_B$. Inequality {eq}`orujov-random-data-cantelli` with $\delta = p_i - 1/2$ gives the second bound.
 
-For the first, blame either the data or the draws. Call a data set bad if $Q_i \le t$. Since $Q_i$
+For the first bound, we split the data sets into two kinds. Call a data set bad if $Q_i \le t$. Since $Q_i$
 has mean $p_i$ and variance $v_\infty$, that has probability at most $C(v_\infty, p_i - t)$. On any other
 data set, [Theorem 4.4](orujov-theorem-4-4) (i) bounds the chance of an error by
 
@@ -400,7 +438,8 @@ $$
 Add the two.
 :::
 
-We choose the best threshold $t$ on a grid, and check the paper's example.
+The first bound holds for every threshold $t$, so we take the best $t$ on a grid. The paper works out an
+example with $p_i = 0.9$, $\rho_i = 0.001$ and $B = 100$, which we repeat.
 """
 
 
@@ -415,19 +454,25 @@ def bounds(p, rho, B):
     return first.min(), cantelli(share_variance(p, rho, B), p - 0.5)
 
 
+first, second = bounds(p=0.9, rho=0.001, B=100)
+print(f"first bound {first:.4f}, second bound {second:.4f}")
+
+# %% tags=["hide-cell"]
 published = (0.0026, 0.0061)
-assert np.allclose(bounds(p=0.9, rho=0.001, B=100), published, atol=5e-5)
+assert np.allclose((first, second), published, atol=5e-5)
 
 # %% [markdown]
 r"""
-There the first bound wins: the replicates are nearly uncorrelated, and Hoeffding's inequality is sharper
-than Cantelli's. But at a fixed $t$ it pays for using $p_i - t$ in place of $p_i - 1/2$, so a large enough $B$
-reverses the order. Neither tends to zero unless $\rho_i = 0$.
+These are the published values. The first bound is the smaller here, because the replicates are nearly
+uncorrelated, and for independent draws Hoeffding's inequality is sharper than Cantelli's. But at a fixed
+$t$, the first bound uses the distance $p_i - t$ where the second uses the larger $p_i - 1/2$. So for a large
+enough $B$ the second is the smaller. Neither bound tends to zero as $B$ grows, unless $\rho_i = 0$.
 
 ## The floor
 
-Given the data, the vote converges to the plurality label. So its error should tend to the chance of a
-data set whose plurality label is wrong.
+Is that a weakness of the bounds, or does some error really remain? On each data set the vote converges to
+the plurality label. So as $B$ grows, the chance of an error should tend to the chance of drawing a data
+set whose plurality label is wrong. That chance is the floor.
 
 ```{index} ! floor
 ```
@@ -436,7 +481,7 @@ data set whose plurality label is wrong.
 :class: result
 Let Assumptions [4.1](orujov-assumption-4-1), [4.2](orujov-assumption-4-2) and
 [4.8](orujov-assumption-4-8) hold. Given the data, let $k_i^\dagger$ be the label that a replicate most
-often gives unit $i$, and suppose that it is almost surely unique. Let $\gamma_i$ be its lead over the
+often gives unit $i$, and suppose that it is almost surely unique. Let $\gamma_i$ be its margin over the
 next label, and $\mathcal{M}_i$ the event $k_i^\dagger \ne z^\star_i$. Then
 
 $$
@@ -447,11 +492,11 @@ $$
 $$
 
 which tends to zero as $B \to \infty$. If $1/2 < p_i < 1$, the *floor* $\mathbb{P}_i(\mathcal{M}_i)$ is
-at most the *envelope* $\bar F(p_i, \rho_i)$, where
+at most $\bar F(p_i, \rho_i)$, which the paper calls the *envelope*:
 
 $$
 \bar F(p, \rho) = \frac{\rho p(1 - p)}{\rho p(1 - p) + (p - 1/2)^2}.
-$$
+$$ (orujov-random-data-envelope)
 :::
 
 :::{admonition} Proof
@@ -461,7 +506,7 @@ $\tilde z_i \ne z^\star_i$ and $\mathcal{M}_i$ can differ only when $\tilde z_i 
 probabilities differ by at most the chance of that. Given the data, Theorem 4.4 (iii) bounds this chance by
 $(K - 1)e^{-B\gamma_i^2/2}$. Take $\mathbb{E}_i$.
 
-The lead is almost surely positive, so $e^{-B\gamma_i^2/2}$ tends to zero. It is at most 1, so by
+The margin is almost surely positive, so $e^{-B\gamma_i^2/2}$ tends to zero. It is at most 1, so by
 dominated convergence its mean tends to zero too.
 
 On $\mathcal{M}_i$ some other label is strictly likelier than $z^\star_i$. Their two probabilities add
@@ -469,26 +514,34 @@ up to at most 1, so $Q_i < 1/2$. Cantelli's inequality bounds the chance of that
 $C(v_\infty, p_i - 1/2)$, which is the envelope.
 :::
 
-For two groups the floor is $\mathbb{P}_i(Q_i < 1/2)$, the tail in our histograms, and
-$\gamma_i = |2Q_i - 1|$. We estimate $Q_i$ by the share of all 301 replicates. Its noise widens the
-histogram, so we overstate the floor a little.
+For two groups the floor is $\mathbb{P}_i(Q_i < 1/2)$, which is the tail that we saw in the histograms, and
+the margin is $\gamma_i = |2Q_i - 1|$. We now measure the error of the vote for several $B$, and compare it
+with the floor and the bounds. We estimate each $Q_i$ by the vote share among all 301 replicates. The noise
+of that estimate widens the histogram, so we overstate the floor a little.
 """
 
 # %%
 sizes = np.array([1, 3, 5, 9, 15, 25, 49, 75, 149, 301])  # odd: no tied votes
-curves, rows = {}, []
+curves = {}
+rows = []
 for name in units:
-    (p, rho), Q = moments(X[name]), X[name].mean(axis=1)
+    p, rho = moments(X[name])
     error = np.array([(shares(X[name], B) < 0.5).mean() for B in sizes])
     first, second = np.transpose([bounds(p, rho, B) for B in sizes])
-    floor, envelope = np.mean(Q < 0.5), cantelli(rho * p * (1 - p), p - 0.5)
-    slack = np.exp(-np.outer(sizes, (2 * Q - 1) ** 2) / 2).mean(axis=1)
+    Q = X[name].mean(axis=1)
+    floor = np.mean(Q < 0.5)
+    floor_error = np.sqrt(floor * (1 - floor) / len(Q))
+    envelope = cantelli(rho * p * (1 - p), p - 0.5)
+    curves[name] = error, first, second, floor
+    rows.append((name, error[0], error[5], floor, floor_error, envelope))
 
+# %% tags=["hide-cell"]
+for name, *_, envelope in rows:
+    error, first, second, floor = curves[name]
+    margins = 2 * X[name].mean(axis=1) - 1
+    slack = np.exp(-np.outer(sizes, margins**2) / 2).mean(axis=1)
     assert (error <= np.minimum(first, second)).all()
     assert (abs(error - floor) <= slack).all() and floor <= envelope
-    curves[name] = error, first, second, floor
-    floor_error = np.sqrt(floor * (1 - floor) / len(Q))
-    rows.append((name, error[0], error[5], floor, floor_error, envelope))
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 3, sharey=True)
@@ -524,22 +577,24 @@ book.table(
 
 # %% [markdown]
 r"""
-At the easy unit the vote removes nearly all the error of a single replicate. At the hard unit a good
-part of it stays, and only more data or a better replicate can lower it.
+In each panel the error of the vote falls as $B$ grows, stays under both bounds, and levels off at the
+dotted floor. At the easy unit, the vote removes nearly all the error of a single replicate. At the hard
+unit a good part of the error stays. Only more data, or a better kind of replicate, can lower it.
 
-The envelope is well above the floor. Could a sharper argument lower it? Not if it uses only $p_i$
-and $\rho_i$.
+The table shows that the envelope {eq}`orujov-random-data-envelope` is well above the floor. Could a sharper
+argument give a lower envelope? Not if the argument uses only $p_i$ and $\rho_i$, because there is a
+distribution of $Q_i$ with those two moments whose floor is as close to the envelope as we please.
 
 :::{admonition} Proposition 4.13 (two moments say no more)
 :class: result
-Let $K = 2$, $1/2 < p < 1$, $0 < \rho \le (p - 1/2)/p$ and $\epsilon > 0$. There is a law of $Q_i$ on
+Let $K = 2$, $1/2 < p < 1$, $0 < \rho \le (p - 1/2)/p$ and $\epsilon > 0$. There is a distribution of $Q_i$ on
 $[0, 1]$, with mean $p$ and variance $\rho p(1 - p)$, whose floor is at least
 $\bar F(p, \rho) - \epsilon$.
 :::
 
 :::{admonition} Proof
 :class: dropdown
-We put one atom just below one half, and let the moments place the other. Write $v = \rho p(1 - p)$
+We let $Q_i$ take two values. One is just below one half, and the moments fix the other. Write $v = \rho p(1 - p)$
 and take any $\lambda$ with $p - 1/2 < \lambda < p$. Let
 
 $$
@@ -558,19 +613,24 @@ $$
 \end{aligned}
 $$
 
-The lower atom lies between 0 and $1/2$. The upper one is at most 1 if $v \le \lambda(1 - p)$, that
+The lower value lies between 0 and $1/2$. The upper one is at most 1 if $v \le \lambda(1 - p)$, that
 is, if $\rho p \le \lambda$. This holds because $\rho p \le p - 1/2$. So the floor is
 $v/(v + \lambda^2)$, which tends to $\bar F(p, \rho)$ as $\lambda$ falls to $p - 1/2$.
 :::
 
-We build that law with the moments of the doubtful unit.
+The worst distribution takes just two values, one of them barely below one half. We build it with the mean
+and the variance of the doubtful unit.
 """
 
 # %%
 p, rho = moments(X["doubtful"])
-variance, reach = rho * p * (1 - p), p - 0.5 + 1e-9
+variance = rho * p * (1 - p)
+reach = p - 0.5 + 1e-9  # the proof's lambda
 atoms = np.array([p - reach, p + variance / reach])
 mass = np.array([variance, reach**2]) / (variance + reach**2)
+print(f"values {atoms.round(3)}, with probabilities {mass.round(3)}")
+
+# %% tags=["hide-cell"]
 assert atoms[0] < 0.5 < atoms[1] <= 1
 assert np.allclose([mass @ atoms, mass @ (atoms - p) ** 2], [p, variance])
 
@@ -579,7 +639,17 @@ book.glue(worst=mass[0], real=curves["doubtful"][3])
 
 # %% [markdown]
 r"""
-Its floor is {glue:text}`worst:.3f`. The real replicates, with the same $p$ and $\rho$, have {glue:text}`real:.3f`.
+This distribution has a floor of {glue:text}`worst:.3f`. The real replicates, with the same $p$ and $\rho$, have a floor of
+{glue:text}`real:.3f`. So the two moments alone do not determine the floor.
+
+## What this chapter showed
+
+- Over random data sets the replicates are correlated, because they all use the same data.
+- If every subsample is accepted, the correlation is at most $m/n$.
+- As $B$ grows, the error of the vote tends to a floor: the chance of a data set on which the plurality
+  label is wrong.
+- The envelope {eq}`orujov-random-data-envelope` bounds the floor. It can be far too high, but in the range of
+  Proposition 4.13 no bound from the same two moments is lower.
 
 ## Exercises
 
@@ -588,7 +658,7 @@ when $Q_i$ is $0.4$ with probability $1/17$, and $0.825$ otherwise.
 
 :::{admonition} Solution
 :class: dropdown
-Both laws have mean $0.8$ and variance $0.01$, so $\rho_i = 0.01/0.16 = 1/16$. The first is never
+Both distributions have mean $0.8$ and variance $0.01$, so $\rho_i = 0.01/0.16 = 1/16$. The first is never
 below one half, and has no floor. The second has a floor of $1/17$. Correlation alone does not make
 a floor.
 :::
@@ -603,5 +673,8 @@ for size, outcomes in ((n, X["hard"]), (10 * n, large)):
     p, rho = moments(outcomes)
     floor = np.mean(outcomes.mean(axis=1) < 0.5)
     print(f"n = {size}: p = {p:.3f}, rho = {rho:.4f}, floor = {floor:.3f}")
-    assert rho < m / size
-assert moments(large)[1] < moments(X["hard"])[1] / 3
+
+# %% tags=["hide-cell"]
+large_rho = moments(large)[1]
+assert large_rho < m / (10 * n) and moments(X["hard"])[1] < m / n
+assert large_rho < moments(X["hard"])[1] / 3

@@ -14,9 +14,13 @@ r"""
 
 *Orujov, section 4.2.*
 
-Why let all the replicates vote, when we could keep the best one? It depends on how the errors
-fall. Scattered errors can spoil every replicate and still be outvoted. A common error at one unit defeats
-the vote, though a rare replicate may be free of it.
+Why let all the replicates vote, when we could simply keep the best one? The answer depends on where the
+replicates make their errors. If each replicate errs at different units, then none is right everywhere,
+but the vote can be. If most replicates err at the same unit, then the vote errs there too, but a rare
+replicate may be right everywhere.
+
+**This chapter assumes** the rules of [Algorithm 1](estimator), and the replicate accuracy and the boundary
+set from [the chapter on the vote](vote).
 """
 
 # %% tags=["parameters"]
@@ -43,18 +47,19 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## Two different needs
 
-Each of the $B$ replicates gives all $n$ units a label, by its classifier $h_b$. *Selection* refits
-the groups of each such partition by least squares, and keeps the partition $\tilde z^{\text{sel}}$
-with the least criterion $F$:
+Each of the $B$ replicates gives all $n$ units a label, by its classifier $h_b$. *Selection* computes the
+criterion $F$ of each of these partitions, by refitting its groups by least squares. It keeps the
+partition with the least criterion. That partition, $\tilde z^{\text{sel}}$, comes from the replicate
 
 $$
 b^* = \arg\min_b\,\min_\theta F(h_b, \theta).
 $$
 
-On a tie it keeps the first. The criterion does not care how groups are numbered, so selection needs
-no alignment. It also recognises the minimiser $\hat z$ whenever a replicate offers it. All then
-depends on how often that happens. Call a replicate *perfect* if it splits the units exactly as
-$\hat z$ does, and for fixed data $\mathcal{D}_n$ put
+On a tie, selection keeps the first. The criterion does not depend on how the groups are numbered, so
+selection needs no alignment. And no partition has a lower criterion than the minimiser $\hat z$, so
+selection picks $\hat z$ whenever some replicate produces it. The only question is how often that happens.
+Call a replicate *perfect* if it splits the units exactly as $\hat z$ does, and for fixed data
+$\mathcal{D}_n$ put
 
 $$
 p_{\hat z} = \mathbb{P}(h_1 \text{ is perfect} \mid \mathcal{D}_n).
@@ -62,8 +67,11 @@ $$
 
 The vote depends instead on the accuracies $Q_i$, the chances that a replicate agrees with $\hat z$
 at each single unit. For two groups, [Theorem 4.4](orujov-theorem-4-4) says that it finds $\hat z$
-in the end if every $Q_i$ is above one half. It fails if the boundary set, where $Q_i < 1/2$, is not
+in the end if every $Q_i$ is above one half. The vote fails if the boundary set, where $Q_i < 1/2$, is not
 empty.
+
+So selection needs *some* replicate to be right at *all* the units, and the vote needs *most* replicates to
+be right at *each* unit. The next result says that either need can be met without the other.
 
 :::{admonition} Proposition 4.7 (selection against the vote)
 :class: result
@@ -74,7 +82,7 @@ be the only partition that minimises the criterion.
 
 $$
 \mathbb{P}(\tilde z^{\text{sel}} \ne \hat z \mid \mathcal{D}_n) = (1 - p_{\hat z})^B .
-$$
+$$ (orujov-selection-miss)
 
 (ii) Suppose that alignment numbers the groups of every perfect replicate as those of $\hat z$ are
 numbered. Then
@@ -84,10 +92,10 @@ p_{\hat z} \le \min_i Q_i .
 $$
 
 In particular, if $K = 2$ and the boundary set is not empty, then $p_{\hat z} < 1/2$. As $B$ grows the
-vote then fails, while selection succeeds provided that $p_{\hat z} > 0$. There are such laws of a
+vote then fails, while selection succeeds provided that $p_{\hat z} > 0$. There are such distributions of a
 replicate.
 
-(iii) There are also laws with every $Q_i > 1/2$ and $p_{\hat z} = 0$. The vote then finds $\hat z$
+(iii) There are also distributions with every $Q_i > 1/2$ and $p_{\hat z} = 0$. The vote then finds $\hat z$
 with probability tending to one, though no replicate ever equals it.
 :::
 
@@ -114,12 +122,16 @@ at the rest. By Theorem 4.4 (ii) with $\gamma = 1/6$, the vote errs with probabi
 $ne^{-B/18}$.
 :::
 
-The two laws in the proof are made up. They obey [Lemma 4.3](orujov-lemma-4-3), but the paper does not
-claim that any data set produces them. Only three units matter in either, so they are easy to simulate.
+The proof uses two made-up kinds of replicate. A *rarely perfect* replicate equals $\hat z$ one time in ten,
+and otherwise errs at unit 1. A *never perfect* replicate always errs at exactly one of units 1, 2 and 3,
+chosen at random. Both obey [Lemma 4.3](orujov-lemma-4-3), but the paper does not claim that any data set
+produces them. Only three units matter in either case, so they are easy to simulate.
 """
 
 # %%
-rng, sizes, trials = book.rng("selection"), np.arange(1, 62, 4), 4000
+rng = book.rng("selection")
+sizes = np.arange(1, 62, 4)
+trials = 4000
 shape = (trials, sizes.max(), 1)
 made_up = {  # whether each replicate of each trial is wrong at each unit
     "Rarely perfect": (rng.random(shape) > 0.1) & (np.arange(3) == 0),
@@ -136,6 +148,8 @@ def success(wrong):
 
 
 rates = {name: success(wrong) for name, wrong in made_up.items()}
+
+# %% tags=["hide-cell"]
 assert np.allclose(rates["Rarely perfect"][1], 1 - 0.9**sizes, atol=0.05)
 assert not rates["Never perfect"][1].any()
 
@@ -150,23 +164,29 @@ axes[0].legend()
 book.figure(
     figure,
     "two_laws",
-    "The two laws in the proof of Proposition 4.7.",
-    "Under the first law selection rises to certainty while the vote falls to zero. Under the "
-    "second the vote rises towards certainty while selection stays at zero.",
+    "The two kinds of replicate in the proof of Proposition 4.7.",
+    "For the first kind, selection rises to certainty while the vote falls to zero. For the "
+    "second, the vote rises towards certainty while selection stays at zero.",
 )
 
 # %% [markdown]
 r"""
+On the left, more replicates help selection and hurt the vote, which grows ever surer of the wrong label at
+unit 1. On the right, the vote soon outvotes the scattered errors, while selection never has a perfect
+replicate to pick.
+
 ## Real replicates
 
-Where does the running example stand? We draw exact replicates with $m = 8$ from a fixed generator,
-and take their [ballots](vote). The first assertion checks the hypothesis of part (ii). The second
-checks the step behind part (i): the criterion picks out the perfect replicates, and no others.
+Which case does the running example resemble? We draw 40,000 exact replicates with $m = 8$, from a fixed
+seed, and compare their [ballots](vote) with $\hat z$. From these we estimate $p_{\hat z}$ and the least
+accuracy $Q_i$.
 """
 
 # %%
-example, ballots = taught("orujov/introduction"), taught("orujov/vote").ballots
-design, y = example.design, example.y
+example = taught("orujov/introduction")
+ballots = taught("orujov/vote").ballots
+design = example.design
+y = example.y
 data = stack(example.x[:, None], y)
 exact = ClusterwiseRegression(2, method="exact").fit(example.x[:, None], y)
 optimal_lines = fit_partition(data, exact.labels_, 2).theta[None]
@@ -178,18 +198,25 @@ minimiser = ballots(design, y, align(optimal_lines, reference))
 agrees = ballots(design, y, thetas) == minimiser
 
 perfect = agrees.all(axis=1)
-assert agrees.any(axis=1).all()  # none is perfect with its names exchanged
+p = perfect.mean()
+Q = agrees.mean(axis=0)
+print(f"p = {p:.3f}, least Q = {Q.min():.3f}")
+
+# %% tags=["hide-cell"]
+assert p > 0 and Q.min() > 0.5
+
+# The hypothesis of part (ii): none is perfect with its labels exchanged.
+assert agrees.any(axis=1).all()
+
+# The step behind part (i): only perfect replicates attain the minimum.
 attains = plug_in_criteria(data, thetas) <= exact.criterion_ * (1 + 1e-9)
 assert (attains == perfect).all()
 
-p, Q = perfect.mean(), agrees.mean(axis=0)
-print(f"p = {p:.3f}, least Q = {Q.min():.3f}")
-assert p > 0 and Q.min() > 0.5
-
 # %% [markdown]
 r"""
-Both needs are met, so both rules succeed in the end. To see which gets there first, we cut the
-replicates into separate ensembles.
+Some replicates are perfect, and every accuracy is above one half. So both rules find $\hat z$ in the end.
+To see which needs fewer replicates, we divide ours into separate ensembles of size $B$, and count the
+ensembles in which each rule succeeds.
 """
 
 # %%
@@ -201,6 +228,8 @@ for B in ensemble_sizes:
     by_selection = ensembles.all(axis=2).any(axis=1)
     found.append((by_vote.mean(), by_selection.mean()))
 vote, selection = np.transpose(found)
+
+# %% tags=["hide-cell"]
 assert np.allclose(selection, 1 - (1 - p) ** ensemble_sizes, atol=0.03)
 assert (selection > vote)[-3:].all()
 
@@ -227,18 +256,25 @@ book.glue(p=p, lowest=Q.min())
 
 # %% [markdown]
 r"""
-Only {glue:text}`p:.1%` of the replicates are perfect, but selection needs just one. The vote is held back by
-its hardest unit, where $Q_i$ is {glue:text}`lowest:.2f`: a lead so small takes many ballots to show.
+Selection follows the dashed curve, which comes from {eq}`orujov-selection-miss`, and it succeeds sooner than
+the vote. Only {glue:text}`p:.1%` of the replicates are perfect, but selection needs just one of them. The vote is
+held back by its hardest unit, where $Q_i$ is {glue:text}`lowest:.2f`. It takes many ballots to detect so small a
+margin.
+
+## Polishing
 
 A perfect replicate must get every unit right, so $p_{\hat z}$ [is far smaller in larger
-samples](replicate_law). The remedy is the *polish*, which runs alternation from a replicate. The
-replicate then has only to lie in the *basin* of $\hat z$, the set of starts from which alternation
-reaches it.
+data sets](replicate_law). The remedy is to *polish* a replicate, that is, to run alternation on all the
+data from its lines. The replicate then need not be perfect. It need only lie in the *basin of attraction*
+of $\hat z$, the set of starting lines from which alternation reaches $\hat z$. We polish 2,000 replicates
+to see how many do.
 """
 
 # %%
 ends = np.array([converge(data, theta, len(y))[1] for theta in thetas[:2000]])
 basin = np.mean(ends <= exact.criterion_ * (1 + 1e-9))
+
+# %% tags=["hide-cell"]
 assert basin > 5 * p
 
 # %% tags=["remove-input"]
@@ -246,9 +282,22 @@ book.glue(basin=basin)
 
 # %% [markdown]
 r"""
-Here {glue:text}`basin:.0%` of the replicates lie in the basin. If we polished every replicate and then selected,
-part (i) would hold with this chance in place of $p_{\hat z}$. Algorithm 1 polishes only the one that it
-selects, so the formula is then a guide and not a theorem.
+Here {glue:text}`basin:.0%` of the replicates lie in the basin, many more than are perfect. If we polished every
+replicate and then selected, {eq}`orujov-selection-miss` would hold with this probability in place of
+$p_{\hat z}$.
+
+**A correction to the paper.** The paper makes that substitution for selection *followed by* alternation,
+which is what Algorithm 1 does. But Algorithm 1 polishes only the replicate that it selects, and that one
+may lie outside the basin although others lie inside. So for Algorithm 1 the substitution is a guide, and
+not a theorem.
+
+## What this chapter showed
+
+- Selection finds the minimiser as soon as one replicate is perfect. The vote needs a majority of the
+  replicates at every unit.
+- Either rule can succeed where the other fails. On the running example both succeed, and selection needs
+  fewer replicates.
+- Polishing helps, because far more replicates lead to the minimiser than equal it.
 
 ## Exercises
 
@@ -256,11 +305,12 @@ selects, so the formula is then a guide and not a theorem.
 
 :::{admonition} Solution
 :class: dropdown
-Solve $(1 - p_{\hat z})^B = 1/2$. For small $p_{\hat z}$ this is $B \approx \log 2/p_{\hat z}$, about 140.
+By {eq}`orujov-selection-miss` we must solve $(1 - p_{\hat z})^B = 1/2$. For small $p_{\hat z}$ this gives
+$B \approx (\log 2)/p_{\hat z}$, which is about 140.
 :::
 
 **2.** Take the rough replicates of the [last chapter](vote), with $m = 6$, `local_starts=1` and the same
-generator. Show that the vote fails and selection does not, as in part (ii). Then find the $B$ at which selection succeeds 99 times in 100.
+seed. Show that the vote fails and selection does not, as in part (ii). Then find the $B$ at which selection succeeds 99 times in 100.
 """
 
 # %% tags=["solution"]
@@ -269,7 +319,10 @@ reference = pilot(local)
 minimiser = ballots(design, y, align(optimal_lines, reference))
 right = ballots(design, y, align(local.draw(20_000), reference)) == minimiser
 
-chance, least = right.all(axis=1).mean(), right.mean(axis=0).min()
+chance = right.all(axis=1).mean()
+least = right.mean(axis=0).min()
 B = np.ceil(np.log(0.01) / np.log(1 - chance))
 print(f"p = {chance:.4f}, least Q = {least:.3f}, B is about {B:.0f}")
+
+# %% tags=["hide-cell"]
 assert 0 < chance <= least < 0.5

@@ -14,9 +14,14 @@ r"""
 
 *Orujov, section 4.4.*
 
-The vote helps only where a replicate beats a coin. How many units does that take? For two groups on
-a line there is an answer: enough to expect a fixed number from the smaller group, provided that the
-groups are far enough apart.
+The vote helps only where a single replicate is right more often than not. How many units must a subsample
+have for that? The paper answers this in the simplest case, that of two groups and no covariate. The
+subsample must be large enough to hold, on average, a fixed number of units from the smaller group. The
+groups must also be far enough apart.
+
+**This chapter assumes** the quantizer from [the chapter on targets](targets), and the replicate accuracy
+from [the chapter on the vote](vote). It is the most technical chapter of this part, and its long proof
+can be skipped.
 """
 
 # %% tags=["parameters"]
@@ -42,20 +47,26 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## The location model
 
-We drop the covariate. A unit has hidden label $z^0 = k$ with probability $\pi_k$, for $k = 1, 2$, and
-response
+We drop the covariate, so that each group is described by its mean alone. A unit has hidden label
+$z^0 = k$ with probability $\pi_k$, for $k = 1, 2$, and response
 
 $$
 Y = \mu_{z^0} + \sigma\xi, \qquad \mu_1 < \mu_2 .
 $$
 
 The noise $\xi$ is independent of the label, has mean zero, and has a density no larger than $\bar f$.
-It is also *sub-Gaussian*: $\mathbb{E}e^{\lambda\xi} \le e^{\lambda^2/2}$ for every real $\lambda$. This
-gives it a variance of at most 1, and tails $\mathbb{P}(\pm\xi > u) \le e^{-u^2/2}$ for $u > 0$.
-Standard normal noise qualifies.
+It is also *sub-Gaussian*, which means that its tails are no heavier than those of a standard normal
+variable. Precisely, $\mathbb{E}e^{\lambda\xi} \le e^{\lambda^2/2}$ for every real $\lambda$. It follows that
+the variance of $\xi$ is at most 1, and that for $u > 0$
 
-Write $\pi_{\min}$ for the smaller share, $\Delta = \mu_2 - \mu_1$ for the separation, and
-$c = (\mu_1 + \mu_2)/2$ for the midpoint. Three rules label a unit, each by cutting the line.
+$$
+\mathbb{P}(\pm\xi > u) \le e^{-u^2/2}.
+$$ (orujov-subsample-size-tail)
+
+Write $\pi_{\min}$ for the smaller of the two mixing proportions, $\Delta = \mu_2 - \mu_1$ for the
+*separation* of the groups, and $c = (\mu_1 + \mu_2)/2$ for the midpoint of their means. We shall compare
+three rules for labelling a unit. Each has a threshold, or *cut*, and labels a unit by the side on which
+it falls.
 
 | Rule | Cuts midway between |
 |---|---|
@@ -63,17 +74,18 @@ $c = (\mu_1 + \mu_2)/2$ for the midpoint. Three rules label a unit, each by cutt
 | The [quantizer](orujov-definition-3-1) $z^\star$ | the population's two best centres $\theta^\star$ |
 | A replicate $h_{\hat\theta}$ | the two best centres $\hat\theta$ for a sample $S$ of $m$ independent units |
 
-We want the replicate to agree with the quantizer. We shall show that both are near the midpoint rule.
+We want to show that the replicate usually agrees with the quantizer. It is hard to compare them directly,
+so we shall show that each of them usually agrees with the midpoint rule.
 
-The exact solve is easy here. Each unit joins its nearer centre, so the groups are the $j$ lowest values
-and the rest, for some $j$. If those have means $\hat\theta_1$ and $\hat\theta_2$, the split lowers the
-sum of squares by
+In this model the exact solve is easy. Each unit joins its nearer centre, so one group consists of the $j$
+lowest values, for some $j$, and the other group of the rest. If the two groups have means $\hat\theta_1$
+and $\hat\theta_2$, then splitting the sample in this way lowers its sum of squares by
 
 $$
 \frac{j(m - j)}{m}\,(\hat\theta_2 - \hat\theta_1)^2 .
 $$
 
-We try every $j$, and keep the first of the best.
+We try every $j$, and keep the one that lowers it most, or the first such in a tie.
 """
 
 # %% tags=["twin"]
@@ -83,15 +95,20 @@ import numpy as np
 def two_means(samples):
     """The exact lower and upper centre of each row."""
     m = samples.shape[1]
-    j, sums = np.arange(1, m), np.sort(samples, axis=1).cumsum(axis=1)
-    lower, upper = sums[:, :-1] / j, (sums[:, -1:] - sums[:, :-1]) / (m - j)
+    j = np.arange(1, m)
+    sums = np.sort(samples, axis=1).cumsum(axis=1)
+    lower = sums[:, :-1] / j
+    upper = (sums[:, -1:] - sums[:, :-1]) / (m - j)
     best = (j * (m - j) * (upper - lower) ** 2).argmax(axis=1)
     rows = np.arange(len(samples))
     return np.column_stack([lower[rows, best], upper[rows, best]])
 
 
 def draw_location(shape, share, gap, rng):
-    """Responses with means ±gap/2 and unit noise, and who is in the upper."""
+    """Responses with means ±gap/2 and unit noise, and who is in the upper.
+
+    `share` is the mixing proportion of the upper group.
+    """
     upper = rng.random(shape) < share
     return gap * (upper - 0.5) + rng.normal(size=shape), upper
 
@@ -99,6 +116,10 @@ def draw_location(shape, share, gap, rng):
 # %%
 rng = book.rng("subsample size")
 samples, _ = draw_location((50, 12), share=0.3, gap=3, rng=rng)
+print("centres of three samples:", two_means(samples[:3]).round(2), sep="\n")
+
+# %% tags=["hide-cell"]
+# The package's exact k-means makes the same split.
 for sample, centres in zip(samples, two_means(samples), strict=True):
     assert (segment(sample, 2).labels == (sample > centres.mean())).all()
 
@@ -106,12 +127,15 @@ for sample, centres in zip(samples, two_means(samples), strict=True):
 r"""
 ## Does a replicate get its own units right?
 
-Let $\delta_m$ be the share of its own $m$ units that the exact solve mislabels, under the better of the
-two ways to name its groups. The argument starts by assuming that this share is small.
+A replicate can hardly label new units well if it mislabels the units to which it was fitted. So the
+argument starts there. Let $\delta_m$ be the share of its own $m$ units that the exact solve mislabels,
+under the better of the two ways to name its groups. The paper assumes that, when the groups are far enough
+apart, $\delta_m$ is very likely to be very small. Below, $\delta^*$ says how small, and $r_m$ bounds the
+chance of an exception.
 
 :::{admonition} Assumption 4.14 (partial recovery)
 :class: result
-There are constants $C_1, C_2, c_1 > 0$, which depend only on the law of $\xi$, with this property.
+There are constants $C_1, C_2, c_1 > 0$, which depend only on the distribution of $\xi$, with this property.
 Whenever $\Delta^2/\sigma^2 \ge C_1/\pi_{\min}$, for every $m$,
 
 $$
@@ -128,15 +152,18 @@ r_m &= C_2/m^2 + 2e^{-m\pi_{\min}/8}.
 $$
 :::
 
-**Remark 4.15.** {cite:t}`giraud2019` prove such a bound for a semidefinite relaxation of $k$-means.
-Their theorem does not cover the exact solve, which is why this is an assumption. Orujov's case for it is
-that their proof serves for any feasible point of the relaxation that fits no worse than the true partition,
-and an exact solution is such a point. The second term of $r_m$ allows for a sample in which a group has
-under half its expected size.
+**Remark 4.15.** Why is this an assumption and not a theorem? {cite:t}`giraud2019` prove such a bound, but
+for a *semidefinite relaxation* of $k$-means: a convex problem whose feasible set contains all the
+partitions, and other points besides. Their statement does not cover the exact solve. Orujov argues that
+their proof does, because it works for any feasible point that fits no worse than the true partition, and an
+exact solution is such a point. The second term of $r_m$ allows for a sample in which a group has less than
+half its expected size.
 
-Why must $\Delta$ grow as a group shrinks? Separating a small group saves about
-$\pi_{\min}\Delta^2$ for each unit of the sample. Cutting the large group in half saves a fixed part of
-$\sigma^2$. When the second is larger, the exact solve takes it. We can see this happen.
+The assumption asks for a larger separation when one group is small. To see why, compare two ways to split
+the sample. Separating the small group from the large one lowers the mean squared error by about
+$\pi_{\min}\Delta^2$. Ignoring the small group, and cutting the large one in half, lowers it by a fixed
+fraction of $\sigma^2$. When the second gain is the larger, the exact solve cuts the large group in half,
+and its labels have little to do with the true ones. We can see this happen.
 """
 
 # %%
@@ -152,14 +179,16 @@ def mislabelled(share, gap, m=400):
 
 
 deltas = {s: [mislabelled(s, gap) for gap in gaps] for s in (0.5, 0.1, 0.02)}
+
+# %% tags=["hide-cell"]
 assert deltas[0.5][4] < 0.1 and deltas[0.02][4] > 0.3  # at a gap of 3
 assert deltas[0.02][-1] < 0.01
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots()
 for k, (share, curve) in enumerate(deltas.items()):
-    ax.plot(gaps, curve, label=f"smaller share {share}", **look(k))
-ax.set(xlabel="separation Δ/σ", ylabel="share mislabelled")
+    ax.plot(gaps, curve, label=f"mixing proportion {share}", **look(k))
+ax.set(xlabel="separation Δ/σ", ylabel="share of units mislabelled")
 ax.legend()
 book.figure(
     figure,
@@ -171,9 +200,15 @@ book.figure(
 
 # %% [markdown]
 r"""
+With equal groups, the error falls steadily as the groups move apart. With a small group, it stays high
+while the solve is cutting the large group in half, and then drops once the separation passes a threshold.
+The smaller the group, the higher that threshold is.
+
 ## The target is near the truth
 
-The quantizer is what a replicate becomes as $m$ grows. So it should inherit the bound.
+The first step is to show that the quantizer usually agrees with the midpoint rule. The quantizer is what a
+replicate becomes as $m$ grows, so it inherits the bound of Assumption 4.14, and seldom misses the hidden
+label. The midpoint rule seldom misses it either. So the two rules seldom differ.
 
 :::{admonition} Lemma 4.16 (population mislabelling)
 :class: result
@@ -217,12 +252,13 @@ Hence $\delta_m \to \delta_\infty$ almost surely. If $\delta_\infty$ were above 
 $\delta_m > \delta^*$ would tend to 1. But it is at most $r_m$, which tends to 0.
 
 For the second claim, two rules can differ only where one of them misses $z^0$. The midpoint rule misses
-when the noise carries a unit $\Delta/2$ towards the other mean. By the tail bound with
+when the noise carries a unit $\Delta/2$ towards the other mean. By {eq}`orujov-subsample-size-tail` with
 $u = \Delta/(2\sigma)$, that has probability at most $e^{-\Delta^2/(8\sigma^2)}$.
 :::
 
-For normal noise the package finds the quantizer's cut by a search over a fine grid, and $\delta_\infty$ follows from the
-normal distribution function. One large sample checks it.
+For normal noise we can compute $\delta_\infty$. The package finds the quantizer's cut by a search over a
+fine grid, and the normal distribution function then gives the chance that a unit falls on the wrong side of
+it. The folded cell checks one entry of the table against a large sample.
 """
 
 # %%
@@ -230,31 +266,40 @@ errors = [
     [share, *(location.quantizer_error(share, gap) for gap in (3, 4, 6, 8))]
     for share in (0.5, 0.1, 0.02, 0.005)
 ]
+
+# %% tags=["hide-cell"]
 sampled = mislabelled(0.1, 4, m=10_000)
 assert abs(sampled - location.quantizer_error(0.1, 4)) < 0.003
 
 # %% tags=["hide-input"]
-columns = ["smaller share", "Δ = 3", "Δ = 4", "Δ = 6", "Δ = 8"]
+columns = ["mixing proportion", "Δ = 3", "Δ = 4", "Δ = 6", "Δ = 8"]
 book.table(
     pd.DataFrame(errors, columns=columns),
     "quantizer_error",
     "The share $\\delta_\\infty$ of the population that its own quantizer mislabels, for normal "
-    "noise with $\\sigma = 1$.",
+    "noise with $\\sigma = 1$. Each row gives the mixing proportion of the smaller group.",
 )
 
 # %% [markdown]
 r"""
-When a group is too small for its separation, the target itself is far from the truth. A larger $m$ then
-only brings the replicate closer to a poor target.
+Look at the lower left of the table. When a group is too small for its separation, the quantizer itself is
+far from the truth. A larger $m$ cannot cure that. It only brings the replicate closer to a poor target.
 
 ## The theorem
 
-Above the threshold the plan is short. With $m\pi_{\min}$ large enough, both groups appear in the sample.
-Nearly all units are labelled correctly, so each fitted centre is nearly the mean of a true group, and
-that is within about $\sigma/\sqrt{m\pi_{\min}}$ of $\mu_k$. Only units that close to the midpoint can then
-change side.
+The second step is to show that the replicate also agrees with the midpoint rule, when the separation is
+large enough. The idea is simple. If $m\pi_{\min}$ is large, then both groups are well represented in the
+sample. By Assumption 4.14 nearly all the units of the sample are labelled correctly, so each fitted centre
+is nearly the sample mean of a true group. That mean is within about $\sigma/\sqrt{m\pi_{\min}}$ of $\mu_k$.
+So the replicate's cut is about that near to the midpoint, and the two rules can differ only at the few
+units that lie between.
 
-The constants take some room. Let $x_0$ be the least $x \ge 5$ such that every $u \ge x$ satisfies
+The theorem has two thresholds: a least separation $\Delta_0$, and a least subsample size $m^*$. What
+matters is how they grow as the smaller group shrinks. Their exact values are needed only in the proof.
+
+:::{admonition} The constants of the theorem
+:class: dropdown
+Let $x_0$ be the least $x \ge 5$ such that every $u \ge x$ satisfies
 
 $$
 \begin{aligned}
@@ -274,6 +319,7 @@ C_3 &= \max\{\sqrt{40C_2},\ 2\log 40\}, \\
 m^* &= \max\{C_0/\pi_{\min},\ C_3\}.
 \end{aligned}
 $$
+:::
 
 :::{admonition} Theorem 4.17 (subsample size)
 :class: result
@@ -292,7 +338,7 @@ $$
 p = \mathbb{P}\{h_{\hat\theta}(Y) = z^\star(Y)\} > 1/2 .
 $$
 
-The constants $C_0$ and $C_3$ depend only on the law of $\xi$. As $\pi_{\min}$ falls, $m^*$ is of order
+The constants $C_0$ and $C_3$ depend only on the distribution of $\xi$. As $\pi_{\min}$ falls, $m^*$ is of order
 $1/\pi_{\min}$ and $\Delta_0$ is of order $1/\sqrt{\pi_{\min}}$.
 
 (ii) Take $1/5 \le \eta < 1$. Except with probability at most
@@ -301,23 +347,24 @@ $$
 \eta/2 + r_m + 2e^{-m\pi_{\min}/8} + e^{-m/2},
 $$
 
-both centres satisfy the paper's bound (17),
+both centres satisfy the following bound, which is the paper's (17):
 
 $$
 \begin{aligned}
 |\hat\theta_k - \mu_k| \le \epsilon^* ={}& \frac{7\sqrt{\delta^*}\,(\Delta + 3\sigma)}{\pi_{\min}} \\
 &+ 2\sigma\sqrt{\frac{\log(8/\eta)}{m\pi_{\min}}},
 \end{aligned}
-$$
+$$ (orujov-subsample-size-centres)
 
-and the replicate agrees with the midpoint rule at every $y$ with $|y - c| > \epsilon^*$.
+When they do, the replicate agrees with the midpoint rule at every $y$ with $|y - c| > \epsilon^*$.
 :::
 
 :::{admonition} Proof
 :class: dropdown
 Write $\pi$ for $\pi_{\min}$, and put $L = \Delta + 3\sigma$. Let $G_k$ be the units of $S$ that truly
 belong to group $k$, and $\bar y_k$ their mean. Let $\hat G_k$ be the fitted groups, named for now in the
-way that attains $\delta_m$. We list four good events, and then argue without probability.
+way that attains $\delta_m$. We first list four good events, and bound the chance that each fails. We then
+show that the fitted centres are accurate whenever all four hold.
 
 **The sample is well labelled.** By Assumption 4.14, $\delta_m \le \delta^*$ except with probability $r_m$.
 
@@ -402,23 +449,32 @@ So $1 - p \le 0.48$. Finally, $x_0$ grows only like $\sqrt{\log(1/\pi)}$ as $\pi
 $\sqrt{C_1/\pi}$ and $C_0/\pi$ therefore set the orders of $\Delta_0$ and $m^*$.
 :::
 
-So the smaller share and the law of $\xi$ fix $m^*$, and a larger data set needs no larger subsample. Four
-limits are worth keeping in mind.
+The practical message is that $m^*$ depends only on the smaller mixing proportion and on the noise. In
+particular, a larger data set does not need a larger subsample. The theorem has two limitations.
 
-- The theorem is about an independent sample. Algorithm 1 draws from a fixed data set, and rejects some
-  subsamples. The paper does not quantify the difference.
-- The chance $p$ is an average over new units. It does not say that every unit has an accuracy above one
-  half, which is what an empty [boundary set](vote) needs. Only part (ii) speaks of single units.
-- The paper reads part (ii) as giving a probability close to one. With $\eta \ge 1/5$ it gives at most
+- It is about an independent sample from the population. Algorithm 1 draws from a fixed data set, and
+  rejects some subsamples. The paper does not quantify the difference.
+- The probability $p$ is an average over new units. So part (i) does not say that *every* unit has an
+  accuracy above one half, which is what an empty [boundary set](vote) needs. Only part (ii) speaks of
+  single units.
+
+**Two corrections to the paper.** Both concern its discussion of part (ii), and not the theorem itself.
+
+- The paper says that a unit further than $\epsilon^*$ from the cut is labelled correctly with probability
+  close to one. But part (ii) requires $\eta \ge 1/5$, so the probability that it guarantees is at most
   $0.9$. The proof does allow a smaller $\eta$, so long as $\epsilon^* < \Delta/2$.
-- The paper also says that $\epsilon^*$ falls like $1/\sqrt m$. Only its second term does. The first is
-  exponentially small in $\Delta^2/\sigma^2$. But some such term must stay, since
-  $\hat\theta$ tends to $\theta^\star$ and [not to the true means](orujov-lemma-3-3).
+- The paper also says that $\epsilon^*$ falls like $1/\sqrt m$. Only the second term of
+  {eq}`orujov-subsample-size-centres` does. The first term is exponentially small in $\Delta^2/\sigma^2$, but
+  does not depend on $m$. Some such term must remain, because as $m$ grows $\hat\theta$ tends to
+  $\theta^\star$, and [not to the true means](orujov-lemma-3-3).
 
 ## Is the rate right?
 
-We test the second term of $\epsilon^*$ first. At $\eta = 1/5$ it should cover the error of both centres
-about nine times in ten, or more. We let the separation grow as the theorem asks, with
+The theorem says that what counts is $m\pi_{\min}$, the expected number of units from the smaller group. We
+test this in two ways. First we look at the error of the centres. With $\eta = 1/5$, the second term of
+{eq}`orujov-subsample-size-centres` should exceed the errors of both centres in about nine samples out of
+ten, or more. So we compare it with the 90% quantile of the larger error. We let the separation grow as the
+theorem asks, with
 $\Delta/\sigma = 4/\sqrt{2\pi_{\min}}$. The factor 4 is our choice, since $C_1$ is not known.
 """
 
@@ -439,12 +495,14 @@ quantiles = {
     share: np.array([centre_error(share, round(k / share)) for k in expected])
     for share in (0.5, 0.2, 0.1, 0.05)
 }
+
+# %% tags=["hide-cell"]
 assert all((curve < second_term).all() for curve in quantiles.values())
 
 # %% tags=["hide-input"]
 figure, ax = plt.subplots()
 for k, (share, curve) in enumerate(quantiles.items()):
-    ax.loglog(expected, curve, label=f"smaller share {share}", **look(k))
+    ax.loglog(expected, curve, label=f"mixing proportion {share}", **look(k))
 ax.loglog(expected, second_term, "--", color=GREY, label="second term")
 ax.set(
     xlabel="expected units of the smaller group", ylabel="error of the centres"
@@ -463,9 +521,13 @@ book.figure(
 
 # %% [markdown]
 r"""
-Now the accuracy $p$ itself. The study draws samples, solves each, and takes the chance that a new unit
-falls between the replicate's cut and the quantizer's. If $1/\pi_{\min}$ is the right scale, curves for
-different shares should come together when drawn against $m\pi_{\min}$.
+All four curves lie below the bound, and fall at about its rate. They also lie close together, although
+for the same value of $m\pi_{\min}$ their subsample sizes differ by a factor of up to ten.
+
+The second test is of the accuracy $p$ itself. We draw samples, solve each one, and compute the chance that
+a new unit falls between the replicate's cut and the quantizer's, where the two disagree. If $m\pi_{\min}$ is
+what counts, then the curves for different mixing proportions should come together when we draw them
+against it.
 """
 
 # %% tags=["remove-input"]
@@ -476,13 +538,15 @@ book.source(
 # %%
 runs = location.accuracies(book.runner)
 accuracy = runs.groupby(["share", "m"])["accuracy"].mean()
+
+# %% tags=["hide-cell"]
 assert accuracy.min() > 0.5
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, sharey=True)
 for k, share in enumerate(location.SHARES):
     curve = accuracy[share]
-    axes[0].plot(curve.index, curve, label=f"share {share}", **look(k))
+    axes[0].plot(curve.index, curve, label=str(share), **look(k))
     axes[1].plot(curve.index * share, curve, **look(k))
 axes[0].set(
     xscale="log",
@@ -490,25 +554,26 @@ axes[0].set(
     ylabel="agreement with the quantizer",
 )
 axes[1].set(xlabel="expected units of the smaller group")
-axes[0].legend()
+axes[0].legend(title="mixing proportion")
 book.figure(
     figure,
     "subsample_accuracy",
-    "The accuracy of one replicate, for four shares of the smaller group.",
-    "Against m, four rising curves lie far apart. Against m times the smaller share they nearly "
+    "The accuracy of one replicate, for four mixing proportions of the smaller group.",
+    "Against m, four rising curves lie far apart. Against m times the mixing proportion they nearly "
     "coincide, and approach 1.",
 )
 book.glue(lowest=accuracy.min(), proof=400 / (2 * np.pi) * np.log(40))
 
 # %% [markdown]
 r"""
-Even one expected unit of the smaller group gives an accuracy of at least {glue:text}`lowest:.2f`. For normal
-noise the proof asks for $C_0 =$ {glue:text}`proof:.0f` such units. The theorem has the right rate, and a far too
-cautious constant.
+The curves are far apart on the left, and nearly coincide on the right. Even one expected unit of the
+smaller group gives an accuracy of at least {glue:text}`lowest:.2f`. For normal noise, the proof asks for
+$C_0 =$ {glue:text}`proof:.0f` such units. So the theorem has the right rate, but its constant is far too cautious.
 
-**Remark 4.18.** A replicate minimises the sample's quantizer risk, so known bounds on the excess risk
-would be the obvious tool. But they grow with the squared radius of the data, which is at least
-$\Delta^2/4$. They ask for more units as the groups move apart, which is backwards.
+**Remark 4.18.** A replicate minimises the sample's quantizer risk, so one might have used the known bounds
+on its *excess risk*, $R(\hat\theta) - R(\theta^\star)$. But those bounds grow with the squared radius of the
+data, which is at least $\Delta^2/4$. They would ask for more units as the groups move apart, when in fact
+the problem becomes easier.
 
 **Remark 4.19.** What should we expect of $K$ regressions with $d$ coefficients each? If the labels were
 right, group $k$ would have about $m\pi_k$ units. Its least-squares fit would then have an error of order
@@ -517,9 +582,19 @@ $$
 \sigma\sqrt{\frac{d}{m\pi_k\lambda_{\min}}},
 $$
 
-where $\lambda_{\min}$ is the least eigenvalue of $\mathbb{E}xx^\top$ within the group. Each pair of groups
-has a boundary that such errors can move. The missing step is to show that the labels are nearly right, and
-the paper knows of no such result for regression.
+where $\lambda_{\min}$ is the least eigenvalue of $\mathbb{E}xx^\top$ within the group. The rest of the
+argument would go as before, with one boundary to control for each pair of groups. The missing step is a
+version of Assumption 4.14, to say that the labels are nearly right. The paper knows of no such result for
+regression.
+
+## What this chapter showed
+
+- In the location model, under Assumption 4.14, a replicate is right more often than not once $m$ exceeds a
+  constant times $1/\pi_{\min}$. The size of the data set does not enter.
+- The separation must be of order $\sigma/\sqrt{\pi_{\min}}$ or more. Below that, the exact solve cuts the
+  large group in half, and no subsample size helps.
+- Simulation supports the rate $1/\pi_{\min}$, and shows that the proof's constant is far too large.
+- For regression, the same rate is plausible but not proved.
 
 ## Exercises
 
@@ -528,9 +603,10 @@ What accuracy does that suggest?
 
 :::{admonition} Solution
 :class: dropdown
-With probability $(1 - \pi_{\min})^m \approx e^{-m\pi_{\min}} = e^{-1}$. Such a replicate cuts the large
-group in half, and is right about half the time. So the curves should start near $1 - e^{-1}/2$, a little
-over four fifths.
+The sample misses the group with probability $(1 - \pi_{\min})^m \approx e^{-m\pi_{\min}} = e^{-1}$. Such a
+replicate cuts the large group in half, and is right about half the time. If the other replicates are nearly
+always right, the accuracy is near $1 - e^{-1}/2$, a little over four fifths. That is about where the curves
+in the last figure start.
 :::
 
 **2.** Test Remark 4.19 on the population of the running example, whose [quantizer](targets) labels by the
@@ -551,5 +627,7 @@ for m in (6, 12, 24):
     wrong = ballots(design, new_y, thetas) != (new_t * new_y > 0)
     disagreement[m] = wrong.mean()
     print(f"m = {m}: {wrong.mean():.3f}; times √m, {wrong.mean() * m**0.5:.2f}")
+
+# %% tags=["hide-cell"]
 assert 0.5 > disagreement[6] > disagreement[12] > disagreement[24]
 assert disagreement[24] < disagreement[6] / 2  # faster than 1/√m, so far
