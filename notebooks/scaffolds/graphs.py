@@ -14,8 +14,12 @@ r"""
 
 *Raykov and Little, section 2.*
 
-Which points should be allowed to share a cluster? A graph can say, if it joins points that are near each
-other. There are several ways to make "near" precise. We build each, and see what it does to the running example.
+Which points should be allowed to form a cluster? A graph can decide this, if it joins points that are near each
+other. There are several ways to make "near" precise, and each gives a different graph. We build the usual ones, and see
+which of them keep the optimum of the running example.
+
+**This chapter assumes** that you have read [the introduction](introduction), which defines blocks, partitions and the SSE, and
+gives the eight points of the running example. It needs no graph theory beyond what it defines.
 """
 
 # %% tags=["parameters"]
@@ -39,35 +43,42 @@ r"""
 ```{index} ! scaffold
 ```
 
-A *scaffold* $H$ is an undirected graph on the points $x_1, \dots, x_n$. For a set $A$ of points, $H[A]$ keeps
-only those points and the edges between them. We call $A$ *connected* when $H[A]$ is: any two of its points are
-joined by a path that never leaves $A$. The *components* of a set are its connected subsets that lie in no larger one.
+A *scaffold* $H$ is a graph on the points $x_1, \dots, x_n$, whose edges have no direction. Its job is to rule out clusters that are
+scattered over the data.
 
-The scaffold *admits* a partition $P$ when every block is connected. There are two problems. With the number of
-blocks fixed at $K$, we want
+For a set $A$ of points, the *induced subgraph* $H[A]$ keeps only those points and the edges between them. We call $A$ *connected* when any two of its points are
+joined by a path of edges in $H[A]$. So the path may not pass through a point outside $A$. A set that is not connected falls into several connected pieces
+with no edge between them, and these pieces are its *components*.
+
+We say that the scaffold *admits* a partition $P$ when every block of $P$ is connected. With the number of
+blocks fixed at $K$, we want the least SSE of any admitted partition:
 
 $$
-\mathrm{OPT}(H, K) = \min_{\substack{P \text{ admitted} \\ |P| = K}}\ \sum_{A \in P} \mathrm{SSE}(A),
-$$
+\mathrm{OPT}(H, K) = \min_{\substack{P \text{ admitted} \\ |P| = K}}\ \sum_{A \in P} \mathrm{SSE}(A).
+$$ (scaffolds-graphs-opt)
 
-which is infinite if there is no such partition. Or we leave the number free, and charge a penalty
-$\lambda \ge 0$ for each block:
+If the scaffold admits no partition into $K$ blocks, we take this value to be infinite.
+
+Sometimes we do not know how many clusters to ask for. We cannot just leave $K$ free, because the SSE is zero when each point is a block of its own. So we
+charge a penalty $\lambda \ge 0$ for each block, and solve
 
 $$
 \min_{P \text{ admitted}}\ \sum_{A \in P} \bigl\{ \mathrm{SSE}(A) + \lambda \bigr\}.
-$$
+$$ (scaffolds-graphs-penalised)
 
-The SSE is untouched: the graph only says which partitions may compete. The complete graph, which joins
-every pair, admits them all.
+In both {eq}`scaffolds-graphs-opt` and {eq}`scaffolds-graphs-penalised`, the cost of a block does not involve the graph. The graph only says which
+partitions may compete. The *complete graph*, which joins every pair of points, admits every partition. So on the complete graph, {eq}`scaffolds-graphs-opt` is the ordinary
+k-means problem, and we call its solution the *unrestricted* optimum.
 
 ```{index} ! coverage
 ```
 
-A scaffold *covers* when it admits an unrestricted optimum, so that $\mathrm{OPT}(H, K)$ equals the complete
-graph's. That is a different matter from whether its own optimum is quick to find.
+We say that a scaffold *covers* when it admits an unrestricted optimum. In that case $\mathrm{OPT}(H, K)$ equals the value on the complete
+graph, and the scaffold has cost us nothing. For random data, the chance that a scaffold covers is its *coverage*. Whether a scaffold covers is one question, and whether it
+makes the search quick is another. This chapter looks only at the first.
 
-We store a graph as an $n \times n$ matrix of truth values, its adjacency matrix. To find a component, start from
-one point and add neighbours until there are no more.
+In code we store a graph as its *adjacency matrix*, an $n \times n$ array whose entry $(i, j)$ is true when an edge joins $i$ and $j$. To find a component, we start from
+one point and keep adding neighbours until there are no more.
 """
 
 # %% tags=["twin"]
@@ -81,7 +92,8 @@ intro = taught("scaffolds/introduction")
 
 def components(adjacency, items):
     """The connected pieces of a set, in order of their first points."""
-    left, pieces = sorted(items), []
+    left = sorted(items)
+    pieces = []
     while left:
         piece = [left.pop(0)]
         for i in piece:  # the list grows as we walk along it
@@ -105,9 +117,8 @@ def admitted_partitions(adjacency, items, k=None):
     ]
 
 
-# %%
-points = intro.points
-gabriel = graphs.build(points, "gabriel")
+# %% tags=["hide-cell"]
+gabriel = graphs.build(intro.points, "gabriel")
 admitted = admitted_partitions(gabriel.toarray(), range(8), 3)
 assert len(admitted) == coverage.support(gabriel, 3).partitions
 assert all(graphs.admits(gabriel, intro.labels_of(P)) for P in admitted)
@@ -119,19 +130,25 @@ r"""
 ```{index} ! minimum spanning tree
 ```
 
-Write $D_{ij} = \lVert x_i - x_j \rVert^2$. Squares rank the pairs as distances do, and need no roots. For now the
-points are distinct.
+The fewer edges a scaffold has, the fewer partitions it admits. So we begin with the sparsest graphs that still connect all the points. These are the
+*spanning trees*, which have $n - 1$ edges and no cycle. The *minimum spanning tree* (MST) is the one whose edges have the least total length.
 
-The sparsest connected graphs are trees, with $n - 1$ edges. The minimum spanning tree (MST) is the one of least
-total length. Prim's algorithm grows it from the first point, and always adds the shortest edge that leaves the
-tree so far.
+We write $D_{ij} = \lVert x_i - x_j \rVert^2$ for the squared distance between two points. Squared distances put the pairs in the same order as distances do, so
+we never need to take a square root. For now we suppose that no two points are equal.
 
-Why is that safe? Suppose that some MST holds all our edges so far, but not the new edge $e$. Adding $e$ to it
-makes a cycle, which must leave our tree by a second edge. That edge is no shorter than $e$, so exchanging the
-two gives an MST that holds $e$ too.
+*Prim's algorithm* finds the MST by growing it from the first point. At each step it adds the shortest edge that leads from the tree so far to a new point.
 
-Among equally near points we take the earliest. It is joined to whichever of its nearest tree points entered first.
-The *pruned* MST drops the $K - 1$ longest edges, and so admits just one partition into $K$ blocks.
+Why does this greedy rule give a shortest tree? Suppose that some MST holds all the edges that we have chosen so far, but not the new edge $e$. Adding $e$ to that MST
+makes a cycle. The cycle leaves our growing tree by $e$, so it must come back by a second edge. That second edge is no shorter than $e$, or we would have chosen it. So
+exchanging the two edges gives an MST that holds $e$ too. Thus after every step, our edges are still part of some MST.
+
+Removing the $K - 1$ longest edges of the MST leaves $K$ pieces. We call the result the *pruned* MST. It admits just one partition into $K$ blocks, namely those pieces.
+
+:::{admonition} How the code breaks ties
+:class: dropdown
+If several new points are equally near to the tree, the code takes the one with the lowest number. If that point is equally near to several points of the tree, it is joined
+to the one that entered the tree first.
+:::
 """
 
 
@@ -149,7 +166,9 @@ def graph_of(edges, n):
 
 def mst_edges(X):
     """Shortest first; equal edges in order of the point that they added."""
-    D, inside, edges = square_distances(X), [0], []
+    D = square_distances(X)
+    inside = [0]
+    edges = []
     outside = list(range(1, len(X)))
     while outside:
         leaving = itertools.product(outside, inside)
@@ -166,10 +185,15 @@ def mst_graph(X, n_pieces=1):
 
 # %% [markdown]
 r"""
-We hold each graph to the package's, on the running example and on random points.
+Here are the edges of the running example's MST, from the shortest to the longest. After each graph in this chapter, a folded cell checks that our plain
+code agrees with the package, on the running example and on random points.
 """
 
 # %%
+points = intro.points
+print(mst_edges(points))
+
+# %% tags=["hide-cell"]
 rng = book.rng("graphs")
 samples = [points, *rng.normal(size=(3, 12, 2))]
 
@@ -187,16 +211,17 @@ check(lambda X: mst_graph(X, 3), "pruned-mst", n_pieces=3)
 r"""
 ## Neighbours, a radius and a path
 
-A tree has one route between any two points, so one unlucky edge can part a good cluster. More edges give more routes.
+A tree has only one path between any two points. If that path leaves a good cluster, then the cluster is not connected, and the tree rules it out. A graph with
+more edges offers more paths, and so is safer. The first three graphs below can be made as dense as we like. The fourth is another tree, which imitates the sorted
+order of points on a line.
 
-- The **$q$-NN graph** joins two points when *either* is among the other's $q$ nearest neighbours. A tie goes to
-  the earlier point. It has at most $nq$ edges, and may fall into pieces.
-- The **$q$-NN-MST** is its union with the tree, and so is connected. The summary uses this name without
-  defining it; the union is our reading.
-- The **radius graph** joins two points when $D_{ij} \le r^2$. Unless we say otherwise, $r$ is the least radius that
-  connects the points, which is the length of the MST's longest edge.
-- The **path** joins points that are next to each other along the first principal axis, the direction of greatest
-  variance. On a line, that is the sorted order.
+- The **$q$-nearest-neighbour graph**, or $q$-NN graph, joins two points when *either* is among the other's $q$ nearest neighbours. A tie in distance goes to
+  the point with the lower number. Each point chooses $q$ edges, so there are at most $nq$. The graph may have several components.
+- The **$q$-NN-MST** has all the edges of the $q$-NN graph and all those of the MST, so it is always connected. The summary uses this name without
+  defining it, and the union is our reading.
+- The **radius graph** joins two points when they are at most a distance $r$ apart, that is, when $D_{ij} \le r^2$. Unless we say otherwise, $r$ is the least radius that
+  connects all the points. That radius is the length of the MST's longest edge.
+- The **path** sorts the points along their first principal axis, the direction in which they vary most, and joins each point to the next.
 """
 
 
@@ -229,7 +254,7 @@ def path_graph(X):
     return graph_of(itertools.pairwise(order), len(X))
 
 
-# %%
+# %% tags=["hide-cell"]
 for q in (1, 2, 5):
     check(lambda X, q=q: knn_graph(X, q), "knn", n_neighbors=q)
     check(lambda X, q=q: knn_mst_graph(X, q), "knn-mst", n_neighbors=q)
@@ -247,34 +272,43 @@ r"""
 ```{index} ! Gabriel graph
 ```
 
-Both $q$ and $r$ must be chosen. Two graphs need no such choice: they join a pair when nothing lies between them.
+The user must choose $q$ for a nearest-neighbour graph, and $r$ for a radius graph. The next two graphs need no such choice. Each joins a pair of points when no other point lies
+between them, and they differ in what "between" means.
 
-The **Gabriel graph** {cite:p}`gabriel1969` joins $i$ and $j$ when no point lies strictly inside the ball that has
-them as a diameter. With the midpoint $m = (x_i + x_j)/2$, expanding the squares gives, for any point $l$,
+The **Gabriel graph** {cite:p}`gabriel1969` looks at the ball that has the segment from $x_i$ to $x_j$ as a diameter. It joins $i$ and $j$ when no point lies strictly inside that ball.
+We can test this from distances alone. The ball has its centre at the midpoint $m = (x_i + x_j)/2$, and its squared radius is $D_{ij}/4$. For any point $l$, expanding the squares gives
 
 $$
 D_{il} + D_{jl} = 2 \lVert x_l - m \rVert^2 + \tfrac12 D_{ij}.
 $$
 
-The ball's squared radius is $D_{ij}/4$. So $l$ is strictly inside exactly when $D_{il} + D_{jl} < D_{ij}$.
+The point $l$ is strictly inside the ball when $\lVert x_l - m \rVert^2 < D_{ij}/4$, and that happens exactly when
+
+$$
+D_{il} + D_{jl} < D_{ij}.
+$$ (scaffolds-graphs-gabriel)
 
 ```{index} ! Delaunay graph
 ```
 
-The **Delaunay graph** of points in the plane holds the three sides of each triangle whose circumcircle has no
-point strictly inside. The centre $c$ of the circle through $i$, $j$ and $l$ is equally far from all three. Put
-$u = c - x_i$. Then $\lVert u \rVert^2 = \lVert u - (x_j - x_i) \rVert^2$, and likewise for $l$, which leaves two linear equations:
+The **Delaunay graph** of points in the plane looks at three points at a time. The circle that passes through the three corners of a triangle is its *circumcircle*. If no
+point lies strictly inside that circle, the graph holds all three sides of the triangle.
+
+To test this we need the centre $c$ of the circle through $i$, $j$ and $l$. Put $u = c - x_i$. The centre is equally far from $x_i$ and $x_j$, so
+$\lVert u \rVert^2 = \lVert u - (x_j - x_i) \rVert^2$, and the same holds with $l$ in place of $j$. When we expand the squares, $\lVert u \rVert^2$ cancels, and two linear equations for $u$ remain:
 
 $$
 \begin{aligned}
 2 (x_j - x_i)^\top u &= D_{ij}, \\
 2 (x_l - x_i)^\top u &= D_{il}.
 \end{aligned}
-$$
+$$ (scaffolds-graphs-circumcentre)
 
-They have one solution unless the three points lie on a line. We assume *general position*: the points are not all on
-a line, and no four are on a circle. The triangles then tile the convex hull. In $d$ dimensions, use $d + 1$ points
-and their sphere.
+These have exactly one solution unless the three points lie on a line. We assume that the points are in *general position*, which here means that they are not all on
+one line and that no four are on one circle. The triangles with empty circumcircles then fill the *convex hull*, the smallest convex set that holds all the points, without overlapping. In $d$ dimensions the
+same definition uses $d + 1$ points and the sphere through them.
+
+The code tests {eq}`scaffolds-graphs-gabriel` for every pair, and solves {eq}`scaffolds-graphs-circumcentre` for every triangle.
 """
 
 
@@ -288,7 +322,8 @@ def gabriel_graph(X):
 
 def delaunay_graph(X):
     """For points in general position."""
-    (n, d), edges = X.shape, []
+    n, d = X.shape
+    edges = []
     for corners in itertools.combinations(range(n), d + 1):
         sides = X[list(corners[1:])] - X[corners[0]]
         if np.linalg.matrix_rank(sides) < d:
@@ -300,14 +335,16 @@ def delaunay_graph(X):
     return graph_of(edges, n)
 
 
-# %%
+# %% tags=["hide-cell"]
 check(gabriel_graph, "gabriel")
 check(delaunay_graph, "delaunay")
 
 # %% [markdown]
 r"""
-Testing every triangle against every point takes $O(n^4)$ steps. The package calls a convex-hull routine instead.
-These two graphs and the tree form a chain.
+Testing every triangle against every point takes $O(n^4)$ steps, which is fine for eight points. The package calls a much faster routine for convex hulls.
+
+The MST, the Gabriel graph and the Delaunay graph are *nested*: each contains the one before. This is useful, because a larger graph admits every partition that a smaller one does. The reason for the first
+inclusion is that a point between $i$ and $j$ would offer a shorter way to connect them. The reason for the second is that an empty circle through two points can be enlarged until it touches a third.
 
 :::{admonition} Nested proximity graphs (a classical result)
 :class: result
@@ -317,26 +354,27 @@ position, every Gabriel edge is a Delaunay edge.
 
 :::{admonition} Proof
 :class: dropdown
-Let $ij$ be an edge of an MST, and suppose that $D_{il} + D_{jl} < D_{ij}$ for some $l$. Then $il$ and $jl$ are both
+Let $ij$ be an edge of an MST, and suppose that it is not a Gabriel edge. Then {eq}`scaffolds-graphs-gabriel` holds for some point $l$, so the edges $il$ and $jl$ are both
 shorter than $ij$. Removing $ij$ splits the tree in two, and $l$ is on one side, say that of $i$. The edge $jl$ joins
-the sides again and makes a shorter tree, which is impossible.
+the two sides again and makes a shorter spanning tree, which is impossible.
 
-Now let $ij$ be a Gabriel edge, so that the circle on it as diameter is empty. If a third point is on that circle,
-we have our triangle. If not, some point lies off the line through $i$ and $j$. Slide the centre along their
-perpendicular bisector towards that point's side, keeping $i$ and $j$ on the circle. The disc grows to take in any
-point on that side, and shrinks on the other. Stop when it first touches a third point. It is still empty, so the
+Now let $ij$ be a Gabriel edge, so that the circle with $ij$ as its diameter has no point inside. If a third point is on that circle,
+we already have a triangle with an empty circumcircle. If not, take a point that lies off the line through $i$ and $j$. Slide the circle's centre along the
+perpendicular bisector of $ij$ towards that point's side, keeping $i$ and $j$ on the circle. On that side the disc grows, and in the end it would take in any
+point. On the other side it only shrinks. Stop when the circle first touches a third point. It still has no point inside, so the
 three points form a Delaunay triangle.
 :::
 """
 
-# %%
+# %% tags=["hide-cell"]
 for X in samples:
     assert (mst_graph(X) <= gabriel_graph(X)).all()
     assert (gabriel_graph(X) <= delaunay_graph(X)).all()
 
 # %% [markdown]
 r"""
-:::{note}
+:::{admonition} How the package treats ties and repeated points
+:class: dropdown
 Ties would make several of these graphs depend on the order of the rows. So the package first sorts the distinct
 points by their coordinates, and builds the graph on those. It joins a repeated point only to its first copy. In the
 radius and Gabriel tests it counts a relative difference below $10^{-12}$ as a tie.
@@ -344,7 +382,8 @@ radius and Gabriel tests it counts a relative difference below $10^{-12}$ as a t
 
 ## Does the optimum survive?
 
-With eight points we can list what each scaffold admits, and take the best.
+We now have eight scaffolds. With only eight points, we can list every partition that each scaffold admits, and take the best. We do so for two, three and
+four clusters, and print the scaffolds that do not cover.
 """
 
 # %%
@@ -358,7 +397,9 @@ scaffolds = {
     "5-NN": knn_graph(points, 5),
     "complete": complete_graph(points),
 }
-count, best, value = {}, {}, {}
+count = {}
+best = {}
+value = {}
 for name, K in itertools.product(scaffolds, (2, 3, 4)):
     admitted = admitted_partitions(scaffolds[name], range(8), K)
     count[name, K] = len(admitted)
@@ -371,11 +412,13 @@ def misses(K):
     return [name for name in scaffolds if value[name, K] > least + 1e-9]
 
 
+for K in (2, 3, 4):
+    print(f"K = {K}: the optimum is lost by {', '.join(misses(K)) or 'none'}")
+
+# %% tags=["hide-input"]
 assert misses(2) == []
 assert misses(3) == ["path", "MST", "radius"]
 assert misses(4) == ["path"]
-
-# %% tags=["hide-input"]
 figure, axes = plt.subplots(2, 4, figsize=(7, 3.8))
 for ax, (name, graph) in zip(axes.flat, scaffolds.items(), strict=True):
     title = f"{name}: {count[name, 3]}\nSSE {value[name, 3]:.2f}"
@@ -392,11 +435,13 @@ book.glue(on_gabriel=count["Gabriel", 3], on_complete=count["complete", 3])
 
 # %% [markdown]
 r"""
-The path, the tree and the radius graph lose the optimum. The Gabriel graph keeps it, among {glue:text}`on_gabriel` partitions
-out of {glue:text}`on_complete`. Coverage belongs to a graph and a $K$ together: the same tree covers at $K = 2$ and at $K = 4$.
+In each panel, the number after the name counts the partitions that the scaffold admits. A scaffold covers if its SSE equals that of the complete graph, in the last panel.
+The path, the tree and the radius graph lose the optimum. The Gabriel graph keeps it, although it admits only {glue:text}`on_gabriel` of the
+{glue:text}`on_complete` partitions. Whether a graph covers also depends on $K$: the tree that fails at $K = 3$ covers at $K = 2$ and at $K = 4$.
 
-In the next figure the left panel lays the unrestricted optimum on the scaffold, with the edges inside its clusters
-drawn thick. The optimum survives when those edges hold each cluster together.
+The next figure lets you choose the scaffold and the number of clusters. Its left panel shows the unrestricted optimum on the scaffold, with the edges inside its clusters
+drawn thick. The scaffold covers when those thick edges hold each cluster together. With the MST and three clusters, point 7 has no thick edge, so the right panel
+has to put it in another cluster.
 """
 
 
@@ -404,9 +449,10 @@ drawn thick. The optimum survives when those edges hold each cluster together.
 def draw(name, K):
     figure, axes = plt.subplots(1, 2, figsize=(7, 2.9), layout="none")
     figure.subplots_adjust(0.01, 0.01, 0.99, 0.84, wspace=0.08)
-    graph, lost = scaffolds[name], name in misses(K)
+    graph = scaffolds[name]
+    lost = name in misses(K)
     verdict = "is lost" if lost else "survives"
-    titles = f"The optimum {verdict}", f"The best on this scaffold ({name})"
+    titles = [f"The optimum {verdict}", f"The best on this scaffold ({name})"]
     for ax, key, title in zip(axes, ("complete", name), titles, strict=True):
         labels = intro.labels_of(best[key, K])
         title += f"\nSSE {value[key, K]:.2f}"
@@ -438,8 +484,14 @@ book.explorer(
 
 # %% [markdown]
 r"""
-We knew which scaffolds cover only because we had the optimum already. [Coverage in theory](coverage_theory) asks what
-can be promised without it. First we need a better search than listing, and that is [the recurrence](recurrence).
+We could tell which scaffolds cover only because we had already found the optimum. [A later chapter](coverage_theory) asks what
+can be promised without knowing it. First we need a better way to search a scaffold than listing its partitions, and that is [the recurrence](recurrence).
+
+## What this chapter showed
+
+- A scaffold admits the partitions whose blocks are all connected, and it covers if an unrestricted optimum is among them.
+- The usual scaffolds are the MST, the nearest-neighbour and radius graphs, and the Gabriel and Delaunay graphs. The MST lies within the Gabriel graph, which in the plane lies within the Delaunay graph.
+- On the running example, a graph that admits only a small fraction of the partitions still covers. But the sparsest graphs do not, and the answer depends on $K$.
 
 ## Exercises
 

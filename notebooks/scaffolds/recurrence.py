@@ -14,9 +14,12 @@ r"""
 
 *Raykov and Little, sections 3.1 and 3.2, appendices A.1 and A.2.*
 
-Must we look at every partition to find the best? No. Whatever clusters have been chosen so far, the best way
+Must we look at every partition to find the best? No. Suppose that we build a partition one cluster at a time. Whatever clusters we have chosen so far, the best way
 to finish depends only on which points remain, and on how many clusters they must form. So we can solve each such
-remainder once, and keep the answer.
+smaller problem once, store its answer, and look the answer up whenever the same problem comes again. This technique is called *dynamic programming*.
+
+**This chapter assumes** that you know [the SSE and the running example](introduction), and what it means for a block to be
+[connected in a scaffold](graphs). It helps to have seen a function that calls itself.
 """
 
 # %% tags=["parameters"]
@@ -40,12 +43,15 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## One block at a time
 
-Take a set $S$ of points, to be split into $k$ blocks. We could choose any block first, but then each partition would
-be built in $k!$ orders. So we fix the order: the *first block* is the one that holds $\min S$, the point of $S$
-with the least index. What is left is the same problem, on a smaller set and with one block fewer.
+Take a set $S$ of points, which we want to split into $k$ blocks. If we let any block be chosen first, then we would build each partition
+$k!$ times, once for each order of its blocks. So we fix the order. Write $\min S$ for the point of $S$ that has the lowest number. Every partition has exactly one block
+that holds this point, and we call that block the *first block*.
 
-With no scaffold, that is already an algorithm. It tries each set of companions for the first point, and
-`functools.cache` keeps the answers. A set is a sorted tuple, so that it can be a key.
+Once the first block is chosen, what is left is a problem of the same kind, on a smaller set and with one block fewer. For example, to split our eight points into three
+blocks, we might try $\{0, 1\}$ as the first block. We then need the best split of $\{2, \dots, 7\}$ into two blocks, whose own first block must hold point 2.
+
+With no scaffold, that is already an algorithm. In the code, `splits` lists every possible first block with the points that it leaves, and `best` takes the cheapest.
+The decorator `functools.cache` stores each answer of `best`, so that none is computed twice. We write a set as a sorted tuple, because the cache cannot use a list as a key.
 """
 
 # %% tags=["twin"]
@@ -55,8 +61,10 @@ import math
 
 from eesp.book.contents import taught
 
-intro, scaffolds = taught("scaffolds/introduction"), taught("scaffolds/graphs")
-sse, is_connected = intro.sse, scaffolds.is_connected
+intro = taught("scaffolds/introduction")
+scaffolds = taught("scaffolds/graphs")
+sse = intro.sse
+is_connected = scaffolds.is_connected
 
 
 def splits(S):
@@ -85,19 +93,20 @@ def least_sse(X, k):
 # %%
 points = intro.points
 print(f"{least_sse(points, 3):.2f}")
+
+# %% tags=["hide-cell"]
 assert np.isclose(least_sse(points, 3), ExactKMeans(3).fit(points).inertia_)
 
 # %% [markdown]
 r"""
+This is the same least SSE that we found in [the introduction](introduction) by trying every partition.
+
 ## On a scaffold
 
 ```{index} ! recurrence
 ```
 
-A scaffold $H$ changes one thing: a block must be [connected](graphs) in it. Let $V(S, k)$ be the least total SSE of a
-partition of the *remaining set* $S$ into exactly $k$ connected blocks, and $\infty$ if there is none. We call the pair
-$(S, k)$ a *state*. Let $W(S)$ be the least cost of a partition of $S$ into any number of connected blocks, when
-each also pays a penalty $\lambda$. The candidates for the first block are
+A scaffold $H$ changes only one thing: each block must be [connected](graphs) in it. So the candidates for the first block of $S$ are now
 
 $$
 \begin{aligned}
@@ -105,7 +114,13 @@ $$
 \end{aligned}
 $$
 
-The summary describes the two results of this chapter in words. The formulas and proofs are our reconstruction.
+We need names for the answers to the smaller problems. Call the set $S$ of points that are still to be clustered the *remaining set*, and call the pair $(S, k)$ a *state*.
+
+- Let $V(S, k)$ be the least total SSE of any partition of $S$ into exactly $k$ connected blocks. It is $\infty$ if there is no such partition.
+- Let $W(S)$ be the least cost of any partition of $S$ into connected blocks, when their number is free but each block pays a penalty $\lambda$ on top of its SSE.
+
+The theorem says that each of these values can be computed from the values for smaller sets. We try each first block $A$, add its cost to the best value for the remaining
+points $S \setminus A$, and keep the least total. An equation of this kind is called a *recurrence*. The summary describes the two results of this chapter in words, so the formulas and proofs are our reconstruction.
 
 :::{admonition} Theorem 1 (the recurrence)
 :class: result
@@ -116,7 +131,7 @@ $$
 \begin{aligned}
 V(S, k) = \min_{A \in \mathcal B(S)} \bigl\{ & \mathrm{SSE}(A) \\ & + V(S \setminus A,\ k - 1) \bigr\}.
 \end{aligned}
-$$
+$$ (scaffolds-recurrence-fixed)
 
 For any real $\lambda$, $W(\emptyset) = 0$, and for non-empty $S$,
 
@@ -124,7 +139,7 @@ $$
 \begin{aligned}
 W(S) = \min_{A \in \mathcal B(S)} \bigl\{ & \mathrm{SSE}(A) + \lambda \\ & + W(S \setminus A) \bigr\}.
 \end{aligned}
-$$
+$$ (scaffolds-recurrence-penalised)
 
 Where the value is finite, a minimising $A$ and a best partition of $S \setminus A$ together form a best partition
 of $S$. With $S$ the set of all the points, $V(S, K) = \mathrm{OPT}(H, K)$.
@@ -132,6 +147,8 @@ of $S$. With $S$ the set of all the points, $V(S, K) = \mathrm{OPT}(H, K)$.
 
 :::{admonition} Proof
 :class: dropdown
+The idea is that choosing a partition is the same as choosing a first block and then a partition of the rest. So we may minimise over those two choices one after the other.
+
 The empty set has one partition, with no blocks and no cost. A non-empty set needs at least one block. That gives
 the boundary values.
 
@@ -151,21 +168,26 @@ For $W$, use the same correspondence without counting the blocks, and add $\lamb
 $S \setminus A$ is smaller than $S$. By induction on $|S|$, the equations determine every value from the boundary.
 :::
 
-The proof used one property of the SSE: the cost of a partition is a sum over its blocks. Any other such cost
-[will do as well](unknown_k).
+The proof used only one property of the SSE: the cost of a partition is a sum of costs of its blocks. So the same recurrence works for
+[any other cost of that form](unknown_k).
 
 ## The algorithm
 
-We keep a table that maps each state to its value and its best first block. To evaluate $V(S, k)$:
+To turn {eq}`scaffolds-recurrence-fixed` into a program, we keep a table. For each state that we have solved, the table holds the value $V(S, k)$ and the first block that attains it. We evaluate $V(S, k)$ as follows.
 
 1. If the state is in the table, return its value.
 2. If $k = 1$, the only candidate is $S$ itself. The value is $\mathrm{SSE}(S)$ if $S$ is connected, and $\infty$ if not.
-3. Otherwise go through the $A \in \mathcal B(S)$ that leave at least $k - 1$ points. For each, evaluate
+3. Otherwise go through the blocks $A$ in $\mathcal B(S)$ that leave at least $k - 1$ points. For each, evaluate
    $\mathrm{SSE}(A) + V(S \setminus A, k - 1)$.
-4. Store the least total, with its $A$. In a tie keep the earlier block: the one with fewer points, and then the first in dictionary order.
+4. Store the least of these totals in the table, with the block $A$ that gave it.
 
-To recover the partition, start from the whole set and $K$. Read off the stored block, remove it, lower $k$ by one, and
-repeat.
+That gives the least SSE, but we also want the partition. To recover it, we look up the state that has all the points and $k = K$. Its stored block is the first cluster. We remove that
+block, lower $k$ by one, and look up the new state to get the second cluster, and so on. This is called *backtracking*.
+
+:::{admonition} How the code breaks ties
+:class: dropdown
+If two blocks give the same total, the code keeps the one that it tried first. That is the block with fewer points or, among blocks of one size, the first in dictionary order.
+:::
 """
 
 
@@ -176,12 +198,14 @@ def fill_table(X, adjacency, K):
 
     def V(S, k):
         if (S, k) not in table:
-            least, choice = math.inf, None
+            least = math.inf
+            choice = None
             for A, rest in splits(S) if k > 1 else [(S, ())]:
                 if len(rest) >= k - 1 and is_connected(adjacency, A):
                     total = sse(X[list(A)]) + (V(rest, k - 1) if rest else 0)
                     if total < least:
-                        least, choice = total, A
+                        least = total
+                        choice = A
             table[S, k] = least, choice
         return table[S, k][0]
 
@@ -191,8 +215,10 @@ def fill_table(X, adjacency, K):
 
 def best_partition(X, adjacency, K):
     """OPT(H, K) and a partition that attains it; or infinity and None."""
-    table, S = fill_table(X, adjacency, K), tuple(range(len(X)))
-    value, partition = table[S, K][0], []
+    table = fill_table(X, adjacency, K)
+    S = tuple(range(len(X)))
+    value = table[S, K][0]
+    partition = []
     if value == math.inf:
         return value, None
     for k in range(K, 0, -1):
@@ -204,12 +230,19 @@ def best_partition(X, adjacency, K):
 
 # %% [markdown]
 r"""
-We check it twice: against a list of every admitted partition, and against the package. The 1-NN graph is in pieces,
-so it tests the infinite case too.
+We run it on two scaffolds of the running example, with $K = 3$. The tree gives a higher SSE than the unrestricted optimum. The 2-NN-MST, which has a few more edges, gives the optimum itself.
 """
 
 # %%
 tree = scaffolds.mst_graph(points)
+larger = scaffolds.knn_mst_graph(points, 2)
+for name, H in {"the tree": tree, "2-NN-MST": larger}.items():
+    value, partition = best_partition(points, H, 3)
+    print(f"On {name}: {value:.2f}", partition)
+
+# %% tags=["hide-cell"]
+# Check against a list of every admitted partition, and against the package.
+# The 1-NN graph is in pieces, so it tests the infinite case too.
 cases = [tree, scaffolds.knn_graph(points, 1), scaffolds.knn_graph(points, 2)]
 for H, K in itertools.product(cases, (1, 2, 3, 4)):
     value, partition = best_partition(points, H, K)
@@ -222,16 +255,14 @@ for H, K in itertools.product(cases, (1, 2, 3, 4)):
         assert np.isclose(value, found.value)
         assert partition == intro.blocks_of(found.labels)
 
-for name, H in {"the tree": tree, "2-NN-MST": cases[2] | tree}.items():
-    value, partition = best_partition(points, H, 3)
-    print(f"On {name}: {value:.2f}", partition)
-
 # %% [markdown]
 r"""
 ## The table, on the running example
 
-Take the spanning tree, with $K = 3$. Its edges are {glue:text}`edges`. Here are the states that the search reaches, with a finite value and
-$k \ge 2$. Those with $k = 1$ are single blocks, and appear in the column for the rest.
+Let us look at the table itself, for the spanning tree and $K = 3$. The tree's edges are {glue:text}`edges`. We list the states that the search reaches and that have a finite value. We leave out
+the states with $k = 1$, because the value of such a state is just the SSE of one block.
+
+The code also collects the *steps* of the search. A step is a state together with one first block for which the partition can be completed.
 """
 
 # %%
@@ -245,6 +276,7 @@ for S, k in states:
         if after < math.inf and is_connected(tree, A):
             steps.append((S, k, A, sse(points[list(A)]), after))
 
+# %% tags=["hide-cell"]
 graph = graphs.build(points, "mst")
 found = recurrence.solve(
     squared_error(points), graph, 3, factorise=False, count=True
@@ -284,11 +316,14 @@ book.glue(
 
 # %% [markdown]
 r"""
-The way back starts in the last row. The value is {glue:text}`value:.2f`, and the first block is {glue:text}`first`. That leaves
-{glue:text}`remainder` with $k = 2$, whose row gives {glue:text}`second`. The last block is what remains, {glue:text}`third`.
-This is exact on the tree. It is above the unrestricted {glue:text}`unrestricted:.2f`, and no search of the tree could do better.
+Each row is one use of {eq}`scaffolds-recurrence-fixed`. The column "The rest" is $V(S \setminus A, k - 1)$, and adding it to $\mathrm{SSE}(A)$ gives the last column.
 
-The last row is the least of the totals below, one for each first block that can be completed.
+Backtracking starts in the last row, which has all eight points. Its value is {glue:text}`value:.2f`, and its first block is {glue:text}`first`. That leaves
+{glue:text}`remainder` with $k = 2$, and the row for that state gives the second block, {glue:text}`second`. The last block is what remains, {glue:text}`third`.
+This partition is exactly the best that the tree admits. Its SSE is above the unrestricted {glue:text}`unrestricted:.2f`, but the fault lies with the tree, and not with the search.
+
+The next figure shows how the last row was computed. It has one panel for each first block that can be completed. Notice that the cheapest first block, point 0 alone, does not
+win, because it leaves a set that is costly to split.
 """
 
 
@@ -327,7 +362,8 @@ book.figure(
 
 # %% [markdown]
 r"""
-The whole table takes {glue:text}`n_steps` such steps. The next figure goes through them, a row at a time.
+Filling the whole table takes {glue:text}`n_steps` such steps. The next figure starts at the first step, and its slider takes you through the others. On the left is the block that is being tried.
+On the right is the table so far, where ">" marks the current state. Watch a row's value fall when a better first block turns up. The last row, with all eight points, uses the finished rows above it.
 """
 
 
@@ -343,10 +379,8 @@ def draw(number):
     ax.set_title(f"{own:.2f} + {after:.2f} = {own + after:.2f}")
     lines = [f"  {'S':<9} k  best so far"]
     for state, least in so_far.items():
-        mark, digits = (
-            ">" if state == (S, k) else " ",
-            "".join(map(str, state[0])),
-        )
+        mark = ">" if state == (S, k) else " "
+        digits = "".join(map(str, state[0]))
         lines.append(f"{mark} {digits:<9} {state[1]} {least:12.2f}")
     text = "\n".join(lines)
     figure.text(0.6, 0.94, text, family="monospace", va="top", linespacing=1.6)
@@ -356,11 +390,10 @@ def draw(number):
     )
 
 
-winner = [step[:3] for step in steps].index((tuple(range(8)), 3, tuple(first)))
 book.explorer(
     draw,
     {"Step": range(1, len(steps) + 1)},
-    (winner + 1,),
+    (1,),
     "recurrence_steps",
     "The recurrence, step by step. Filled circles are the first block; squares and triangles are the best split "
     "of the rest; hollow points are outside the remaining set.",
@@ -370,17 +403,23 @@ book.explorer(
 
 # %% [markdown]
 r"""
-In larger problems many choices lead to the same remaining set, and it is solved once. Even so, the work can be
-exponential. On the complete graph there are up to $2^n$ remaining sets. A step puts each point in one of three places:
-in $A$, in $S \setminus A$, or outside $S$. So there are at most $3^n$ steps for each $k$, against about $K^n / K!$
-partitions. That is a great gain when $K$ is large, and none when $K \le 3$. [The next chapter](support) counts what a scaffold leaves of this.
+## How much work is it?
 
-Our code also tries every subset, only to discard most as disconnected. [The block generator](generator) avoids that.
+Storing answers saves work only when the same state is reached more than once. That never happens in the table above. With $K = 3$, a state with $k = 2$ is reached
+by removing one block, and different blocks leave different sets. With more clusters it happens very often: removing $\{0\}$ and then $\{1, 2\}$ leaves the same set as removing
+$\{0, 1\}$ and then $\{2\}$.
+
+Even so, the work can be exponential. Take the complete graph, on which there are up to $2^n$ remaining sets. A step puts each point in one of three places:
+in the first block $A$, in the rest $S \setminus A$, or outside $S$. So there are at most $3^n$ steps for each $k$. Compare this with listing the partitions, of which there are about $K^n / K!$.
+When $K$ is large, and $n$ is much larger still, the recurrence is far quicker. When $K \le 3$ it is no quicker than listing, and any saving has to come from the scaffold.
+[The next chapter](support) counts the steps that a scaffold leaves.
+
+Our plain code is also wasteful in another way. It tries every subset as a first block, only to discard most of them as disconnected. [The block generator](generator) produces the connected ones directly.
 
 ## A penalty in place of K
 
-The recurrence for $W$ has no $k$, and is never infinite, since a single point is connected. This time we store the
-partition with its value, so no way back is needed.
+Now we code {eq}`scaffolds-recurrence-penalised`, which chooses the number of clusters too. Its state is just the remaining set. Its value is never infinite, because
+a single point is always a connected block. This time we store the whole partition beside its value, so no backtracking is needed.
 """
 
 
@@ -390,34 +429,45 @@ def best_penalised(X, adjacency, penalty):
     def W(S):
         if not S:
             return 0.0, []
-        least, choice = math.inf, None
+        least = math.inf
+        choice = None
         for A, rest in splits(S):
             if is_connected(adjacency, A):
                 value, blocks = W(rest)
                 total = sse(X[list(A)]) + penalty + value
                 if total < least:
-                    least, choice = total, [list(A), *blocks]
+                    least = total
+                    choice = [list(A), *blocks]
         return least, choice
 
     return W(tuple(range(len(X))))
 
 
 # %%
-listed = scaffolds.admitted_partitions(tree, range(8))
-for penalty in (1, 20, 60, 150, 500):
+penalties = (1, 20, 60, 150, 500)
+for penalty in penalties:
     value, partition = best_penalised(points, tree, penalty)
     print(f"penalty {penalty:3}: {value:7.2f}", partition)
+
+# %% tags=["hide-cell"]
+listed = scaffolds.admitted_partitions(tree, range(8))
+for penalty in penalties:
+    value, partition = best_penalised(points, tree, penalty)
     costs = [intro.total_sse(points, P) + penalty * len(P) for P in listed]
     found = recurrence.solve(squared_error(points, penalty), graph)
     assert np.allclose(value, [min(costs), found.value])
 
 # %% [markdown]
 r"""
+The larger the penalty, the fewer the clusters. The printed value includes the penalties.
+
 ## When the remaining set falls apart
 
-Taking a block out of a sparse graph often disconnects what is left. Remove $\{0, 1, 2, 3\}$ from our tree, and the
-components $\{4, 7\}$ and $\{5, 6\}$ remain. They can be solved separately. All that ties them is the number of blocks to
-be shared out.
+Taking a block out of a sparse graph often disconnects what is left. For example, if we remove $\{0, 1, 2, 3\}$ from our tree, the two
+components $\{4, 7\}$ and $\{5, 6\}$ remain. No block can reach across both, so we can solve each component separately. The only link between them is that their numbers of blocks must
+add up to $k$.
+
+The next result makes this precise. It also tells us at once whether a state can be completed: each component needs at least one block, and each block needs at least one point.
 
 :::{admonition} Proposition 1 (factorisation)
 :class: result
@@ -426,12 +476,12 @@ finite exactly when $c \le k \le |S|$, and
 
 $$
 \begin{aligned}
-V(S, k) &= \min_{k_1 + \dots + k_c = k}\ \sum_{j=1}^c V(C_j, k_j), \\
+V(S, k) &= \min_{k_1, \dots, k_c}\ \sum_{j=1}^c V(C_j, k_j), \\
 W(S) &= \sum_{j=1}^c W(C_j),
 \end{aligned}
-$$
+$$ (scaffolds-recurrence-factorised)
 
-where the minimum is over whole numbers with $1 \le k_j \le |C_j|$.
+where the minimum is over whole numbers with $1 \le k_j \le |C_j|$ and $k_1 + \dots + k_c = k$.
 :::
 
 :::{admonition} Proof
@@ -447,7 +497,8 @@ tree of each component. This forest has $c$ pieces and $|S| - c$ edges. Removing
 piece. Remove $k - c$ of them, and $k$ connected blocks remain.
 :::
 
-We check both claims on the tree without points 0 to 3, and on the tree without point 3 alone.
+We try {eq}`scaffolds-recurrence-factorised` on the example. To split $\{4, 5, 6, 7\}$ into three blocks, one component must get one block and the other must get two. The lesser of the two totals
+equals the value that the recurrence finds directly.
 """
 
 
@@ -457,21 +508,35 @@ def V(S, k):
     return best_partition(points[S], tree[np.ix_(S, S)], k)[0]
 
 
+for left, right in [(1, 2), (2, 1)]:
+    total = V((4, 7), left) + V((5, 6), right)
+    print(f"{{4, 7}} in {left} and {{5, 6}} in {right}: {total:.2f}")
+print(f"directly: {V((4, 5, 6, 7), 3):.2f}")
+
+# %% tags=["hide-cell"]
+# Both claims, for every k: without points 0 to 3, and without point 3 alone.
 for S in [(4, 5, 6, 7), (0, 1, 2, 4, 5, 6, 7)]:
     pieces = scaffolds.components(tree, S)
-    shares = list(itertools.product(*(range(1, len(C) + 1) for C in pieces)))
+    choices = list(itertools.product(*(range(1, len(C) + 1) for C in pieces)))
     for k in range(1, len(S) + 2):
-        totals = [sum(map(V, pieces, ks)) for ks in shares if sum(ks) == k]
+        totals = [sum(map(V, pieces, ks)) for ks in choices if sum(ks) == k]
         assert np.isclose(V(S, k), min(totals, default=math.inf))
         assert (V(S, k) < math.inf) == (len(pieces) <= k <= len(S))
 
 # %% [markdown]
 r"""
-[The generator chapter](generator) builds this into the solver, and measures what it saves.
+[The chapter on the block generator](generator) builds this factorisation into the solver, and measures what it saves.
+
+## What this chapter showed
+
+- The recurrence {eq}`scaffolds-recurrence-fixed` finds the best partition that a scaffold admits, exactly. It chooses the block of the lowest-numbered remaining point, and solves each remaining set once.
+- With a penalty for each block, the recurrence {eq}`scaffolds-recurrence-penalised` chooses the number of clusters as well.
+- Without a scaffold the work is still exponential. It is less than that of listing the partitions only when $K > 3$.
+- When the remaining set falls into components, they can be solved separately.
 
 ## Exercises
 
-**1.** Replace "min" by a sum, and count the partitions that a scaffold admits without listing them. What would
+**1.** Change the recurrence so that it counts the partitions that a scaffold admits, without listing them. (Replace the minimum by a sum.) What would
 go wrong if the block did not have to hold the first point?
 """
 

@@ -14,8 +14,10 @@ r"""
 
 *Raykov and Little, section 3.3 and appendix A.3.*
 
-Removing edges saves work. How much less? We count what the recurrence must look at, and find that the
-answer cannot be read from the number of edges.
+A scaffold with fewer edges leaves the recurrence less to do. How much less? We count the things that the recurrence must look at. We will find that removing
+edges never adds work, but that the number of edges alone does not tell us how much work is left.
+
+**This chapter assumes** that you know [the scaffolds](graphs), and how [the recurrence](recurrence) builds a partition from its states, one first block at a time.
 """
 
 # %% tags=["parameters"]
@@ -42,8 +44,9 @@ r"""
 ```{index} ! support
 ```
 
-Fix a scaffold $H$ on $n$ points, and a number of clusters $K$. [The recurrence](scaffolds-theorem-1) builds a partition
-in one order only: each block holds the first point that remains. Write the blocks in that order as $A_1, \dots, A_K$. Before
+Running times depend on the machine and on the program, so we measure the work by counting. Fix a scaffold $H$ on $n$ points, and a number of clusters $K$.
+
+[The recurrence](scaffolds-theorem-1) builds a partition in one order only: each block holds the lowest-numbered point that remains. Write the blocks in that order as $A_1, \dots, A_K$. Just before
 block $j$ is chosen, the remaining set and the number of blocks still wanted are
 
 $$
@@ -51,20 +54,22 @@ $$
 S_j &= A_j \cup \dots \cup A_K, \\
 k_j &= K - j + 1.
 \end{aligned}
-$$
+$$ (scaffolds-support-states)
 
-So an admitted partition is a route through the pairs $(S_j, k_j)$. The *support* of the recurrence is made of:
+We say that the partition *passes through* the states $(S_j, k_j)$ of {eq}`scaffolds-support-states`. For example, the partition $\{0, 1\}, \{2, 3, 4\}, \{5, 6, 7\}$ starts at the state with all eight points and $k = 3$.
+It then passes through $(\{2, \dots, 7\}, 2)$, and ends at $(\{5, 6, 7\}, 1)$.
 
-- the **blocks**, all the non-empty connected sets of $H$;
-- the **states**, the pairs $(S_j, k_j)$ on the route of some admitted partition;
-- the **transitions**, the triples $(S_j, k_j, A_j)$ on such a route;
-- the admitted **partitions** themselves.
+The paper calls everything that the recurrence has to consider its *computational support*, or just its *support*. (This has nothing to do with the support of a distribution.) We count four parts of it.
 
-States measure memory, and transitions measure time. Blocks are what a dictionary of costs would hold, if we made one
-in advance. We count states and transitions only where $k_j \ge 2$, since the last block needs no search. We leave out dead ends, which
-[Proposition 1](scaffolds-proposition-1) detects at once. The summary does not give its conventions, so these are ours.
+- The **blocks** are all the non-empty connected sets of $H$. A program that computed every block's SSE in advance would have to store this many numbers.
+- The **states** are the pairs $(S_j, k_j)$ that some admitted partition passes through. Each is a row of the recurrence's table, so their number measures memory.
+- The **transitions** are the triples $(S_j, k_j, A_j)$ of some admitted partition, that is, a state with a choice of first block. Each is one step of the recurrence, so their number measures time.
+- The **partitions** are the admitted partitions themselves. Their number measures the work of listing them all.
 
-The code follows the definitions.
+We count states and transitions only where $k_j \ge 2$, since the last block is whatever remains and needs no search. We also leave out the states that cannot be completed, because
+[Proposition 1](scaffolds-proposition-1) detects those at once. The summary does not say how the paper counts, so these conventions are ours.
+
+The code follows the definitions directly. It lists the admitted partitions, and collects the states and transitions that they pass through.
 """
 
 # %% tags=["twin"]
@@ -83,17 +88,17 @@ def support_sets(adjacency, k):
         for block in itertools.combinations(items, size + 1)
         if scaffolds.is_connected(adjacency, block)
     }
-    routes = {
+    partitions = {
         tuple(sorted(map(tuple, partition)))
         for partition in scaffolds.admitted_partitions(adjacency, items, k)
     }
     transitions = {
-        (frozenset().union(*route[j:]), k - j, route[j])
-        for route in routes
+        (frozenset().union(*partition[j:]), k - j, partition[j])
+        for partition in partitions
         for j in range(k - 1)
     }
     states = {transition[:2] for transition in transitions}
-    return blocks, states, transitions, routes
+    return blocks, states, transitions, partitions
 
 
 def support(adjacency, k):
@@ -103,8 +108,8 @@ def support(adjacency, k):
 
 # %% [markdown]
 r"""
-The package gets the same numbers another way, by counting as it searches. We compare them on the running example, for the
-spanning tree and its unions with the $q$-nearest-neighbour graphs.
+We count the support of the running example on a sequence of ever larger scaffolds. The sequence starts with the minimum spanning tree, adds the edges to each point's $q$ nearest
+neighbours for $q = 2, \dots, 5$, and ends with the complete graph. Each graph contains the one before, so we call the family *nested*.
 """
 
 # %%
@@ -115,13 +120,14 @@ for q in (2, 3, 4, 5):
 family["complete"] = scaffolds.complete_graph(points)
 
 counts = {name: support(H, 3) for name, H in family.items()}
-for name, H in family.items():
-    assert counts[name] == coverage.support(graphs.build(points, H), 3)[1:]
-
 best_partition = taught("scaffolds/recurrence").best_partition
 least = {name: best_partition(points, H, 3)[0] for name, H in family.items()}
 
 # %% tags=["hide-input"]
+# The package gets the same numbers another way, by counting as it searches.
+for name, H in family.items():
+    assert counts[name] == coverage.support(graphs.build(points, H), 3)[1:]
+
 kinds = ["Blocks", "States", "Transitions", "Partitions"]
 rows = [
     (name, H.sum() // 2, *counts[name], least[name])
@@ -140,9 +146,11 @@ book.glue(share=counts["2-NN-MST"][2] / counts["complete"][2])
 r"""
 ## More edges, more of everything
 
-Down the table every count rises, and the least SSE never does. That is no accident. Write $H \subseteq H'$ when
-every edge of $H$ is an edge of $H'$. Recall that $\mathrm{OPT}(H, K)$ is the least SSE that $H$ admits, and that $H$ *covers* when this
-is the unrestricted optimum.
+Read down the table. Every count rises, while the least SSE falls once and then stays the same. The reason is simple: adding an edge cannot disconnect a block. So whatever was possible on the smaller graph is
+still possible on the larger one.
+
+To state this, write $H \subseteq H'$ when every edge of $H$ is an edge of $H'$. Recall that $\mathrm{OPT}(H, K)$ is the least SSE of the partitions that $H$ admits, and that $H$ *covers* when this
+equals the unrestricted optimum.
 
 :::{admonition} Proposition 2 (monotonicity)
 :class: result
@@ -151,7 +159,7 @@ admitted partition of $H$ is also one of $H'$, and
 
 $$
 \mathrm{OPT}(H', K) \le \mathrm{OPT}(H, K).
-$$
+$$ (scaffolds-support-monotone)
 
 If $H$ covers, then so does $H'$, and the two values are equal.
 :::
@@ -161,12 +169,12 @@ If $H$ covers, then so does $H'$, and the two values are equal.
 A path inside a set $A$ that uses edges of $H$ uses edges of $H'$. So a set that is connected in $H$ is connected in $H'$.
 Applied to each block, this shows that $H'$ admits every partition that $H$ does.
 
-The route of a partition depends on its blocks and on the numbering of the points, and not on the graph. A state or
-transition of $H$ lies on the route of a partition that $H$ admits. Since $H'$ admits that partition too, it is a state or
+The states and transitions of a partition depend on its blocks and on the numbering of the points, and not on the graph. Each state or
+transition of $H$ belongs to some partition that $H$ admits. Since $H'$ admits that partition too, it is also a state or
 transition of $H'$.
 
-A partition has the same SSE on either graph, and a minimum over a larger set is no larger. That is the inequality. Apply it
-again to $H'$ and the complete graph $G$:
+A partition has the same SSE on either graph, and a minimum over a larger set is no larger. That proves {eq}`scaffolds-support-monotone`. Apply the same inequality
+to $H'$ and the complete graph $G$:
 
 $$
 \begin{aligned}
@@ -177,10 +185,10 @@ $$
 If $H$ covers, the two ends are equal, and so all three are.
 :::
 
-The claim is about sets, and not only their sizes, so we check the sets.
+The proposition says that the sets are nested, which is more than the table's counts can show. The folded cell checks the sets themselves.
 """
 
-# %%
+# %% tags=["hide-cell"]
 sets = [support_sets(H, 3) for H in family.values()]
 for smaller, larger in itertools.pairwise(sets):
     assert all(a <= b for a, b in zip(smaller, larger, strict=True))
@@ -188,15 +196,16 @@ assert (np.diff(list(least.values())) <= 0).all()
 
 # %% [markdown]
 r"""
-So in a nested family, the first graph that covers has the least support of all that do. Here that is 2-NN-MST, with
-{glue:text}`share:.0%` of the complete graph's transitions. Edges beyond it add work and gain nothing.
+This tells us which member of a nested family we would like to use: the first one that covers. The earlier graphs lose the optimum, and the later ones add work and gain nothing. Here the first that covers is the 2-NN-MST, which has
+{glue:text}`share:.0%` of the complete graph's transitions.
 
-Two cautions. The proposition does not compare graphs of which neither contains the other. And equal values on two nested
-graphs do not show that they cover, since a third may do better than both.
+There are two things that the proposition does not say. It does not compare two graphs when neither contains the other. And it gives no rule for when to stop adding edges. Two nested graphs may have the same
+least SSE while neither covers, because a third, larger graph may do better than both.
 
 ## The path and the star
 
-A path joins each point to the next. A star joins one point, the hub, to all the others. Both are trees, with $n - 1$ edges.
+Do two graphs with the same number of edges need the same work? The simplest counterexample is a pair of trees, each with $n - 1$ edges. A *path* joins each point to the next. A *star* joins one point, the hub, to all the others,
+which are its leaves. On the path a connected set must be an interval, and there are few of those. On the star, the hub connects any set of leaves at all.
 
 :::{admonition} The path and the star (section 3.3)
 :class: result
@@ -215,23 +224,43 @@ In the star, the hub with any set of the $n - 1$ leaves is connected. Without th
 single leaves are.
 :::
 
-The numbering is our hypothesis. If the first point lay in the middle of the path, a first block could leave two pieces.
+**A hypothesis that we added.** The summary gives the bound $(n+1)(K+1)$ for a path without saying how the points are numbered. The bound needs them to be numbered along the path. If the lowest-numbered
+point lies in the middle, then a first block can be any interval around it, and it leaves a piece on each side. There are about $n^2/4$ such intervals, and each leaves a different remaining set. The formula for the star is also
+ours, since the summary says only that the two trees have different numbers of connected sets.
+
+The code counts the support of both trees for 4 to 16 points. It also counts the states of a longer path under the two numberings.
 """
 
+
 # %%
-sizes, trees = range(4, 17), {"path": [], "star": []}
+def path_through(order):
+    edges = np.array(list(itertools.pairwise(order)))
+    return graphs.from_edges(edges, len(order))
+
+
+sizes = range(4, 17)
+trees = {"path": [], "star": []}
 for n in sizes:
-    path = graphs.from_edges(np.array([(i - 1, i) for i in range(1, n)]), n)
     star = graphs.from_edges(np.array([(0, i) for i in range(1, n)]), n)
-    on_path, on_star = coverage.support(path, 3), coverage.support(star, 3)
+    trees["path"].append(coverage.support(path_through(range(n)), 3))
+    trees["star"].append(coverage.support(star, 3))
+
+n = 40
+bound = (n + 1) * (3 + 1)
+along = coverage.support(path_through(range(n)), 3)
+from_middle = coverage.support(path_through(np.roll(range(n), n // 2)), 3)
+print(f"A path of {n} points with K = 3, for which the bound is {bound}:")
+print(f"{along.states} states when it is numbered from one end")
+print(f"{from_middle.states} states when point 0 is in the middle")
+
+# %% tags=["hide-input"]
+assert along.states <= bound < from_middle.states
+for n, on_path, on_star in zip(sizes, *trees.values(), strict=True):
     assert on_path.blocks == n * (n + 1) // 2
     assert on_path.states <= (n + 1) * 4
     assert on_star.blocks == 2 ** (n - 1) + n - 1
     assert on_path.partitions == on_star.partitions == math.comb(n - 1, 2)
-    trees["path"].append(on_path)
-    trees["star"].append(on_star)
 
-# %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 3, figsize=(7, 2.7), sharey=True)
 for column, ax in enumerate(axes, start=1):
     for j, (name, found) in enumerate(trees.items()):
@@ -257,8 +286,15 @@ book.table(
 
 # %% [markdown]
 r"""
-The star has exponentially many blocks, but at $K = 3$ few of them are ever used. A solver that listed them first would waste nearly all
-its time. [Ours makes them as it needs them](generator).
+The vertical scale is logarithmic, so the straight line in the left panel shows that the star's blocks grow exponentially. Yet the right panel shows that at $K = 3$ the star needs at most about twice as many transitions as the path.
+So nearly all of the star's connected sets are never used. A solver that began by listing them would waste nearly all its time, which is why
+[ours generates blocks only as it needs them](generator).
+
+## What this chapter showed
+
+- We measure the recurrence's work by its support: the connected blocks, the states, the transitions and the admitted partitions.
+- Adding edges never lowers any of these counts, and never raises the least SSE. So in a nested family, the first graph that covers is the cheapest that does.
+- Two graphs with the same number of edges can have very different numbers of connected blocks, as the path and the star do.
 
 ## Exercises
 
