@@ -14,9 +14,14 @@ r"""
 
 *Raykov and Little, appendices H and I.*
 
-Can a sparse scaffold be certain to keep the optimum, whatever the data? In two cases it can: on a line, and for two clusters in the
-plane. Both follow from the shape of optimal clusters. The summary gives the results and an outline of the argument. The precise
-statements and the proofs are ours.
+Can a sparse scaffold be certain to keep the optimum, whatever the data? In two cases it can: for points on a line, and for two clusters in the
+plane. Both results come from one fact, that optimal clusters are separated from each other by straight boundaries. We prove that fact first, and then draw the two conclusions.
+At the end we show that the second does not extend to three clusters.
+
+**This chapter assumes** that you know [the SSE and Lloyd's algorithm](introduction), [the Delaunay graph and what it means to cover](graphs), and [the recurrence](recurrence). It also uses
+*convex* sets: a set is convex if, with any two points, it holds the segment between them.
+
+The summary gives the results and an outline of the argument. The precise statements and the proofs are ours.
 """
 
 # %% tags=["parameters"]
@@ -46,7 +51,8 @@ r"""
 ```{index} ! Ward's cost
 ```
 
-For a block $A$ of the points $x_1, \dots, x_n \in \mathbb R^d$, write $\bar x_A$ for its mean, and $\mathrm{SSE}(A)$ for the sum of squared
+To learn what an optimum looks like, we will ask how the SSE changes when a point moves from one block to another. Two identities answer such questions. The first says what it costs to measure a block from a centre
+other than its mean. The second says what it costs to merge two blocks. As before, $\bar x_A$ is the mean of a block $A$ of the points $x_1, \dots, x_n \in \mathbb R^d$, and $\mathrm{SSE}(A)$ is the sum of squared
 distances to that mean.
 
 :::{admonition} The SSE identities (appendix H.2)
@@ -57,39 +63,43 @@ $$
 \begin{aligned}
 \sum_{i \in A} \lVert x_i - c \rVert^2 = {}& \mathrm{SSE}(A) \\ &+ |A|\, \lVert \bar x_A - c \rVert^2 .
 \end{aligned}
-$$
+$$ (scaffolds-geometry-centre)
 
-So the mean is the one best centre. For disjoint non-empty blocks $A$ and $B$,
+So the mean is the best centre, and no other centre is as good. For disjoint non-empty blocks $A$ and $B$,
 
 $$
 \begin{aligned}
-\mathrm{SSE}(A \cup B) = {}& \mathrm{SSE}(A) + \mathrm{SSE}(B) \\
+\mathrm{SSE}&(A \cup B) \\ = {}& \mathrm{SSE}(A) + \mathrm{SSE}(B) \\
 &+ \frac{|A|\,|B|}{|A| + |B|} \lVert \bar x_A - \bar x_B \rVert^2 .
 \end{aligned}
-$$
+$$ (scaffolds-geometry-merge)
 :::
 
 :::{admonition} Proof
 :class: dropdown
 Write $x_i - c = (x_i - \bar x_A) + (\bar x_A - c)$, expand the square, and sum over $A$. The cross term vanishes, because the deviations
-$x_i - \bar x_A$ sum to zero. That is the first identity.
+$x_i - \bar x_A$ sum to zero. That proves {eq}`scaffolds-geometry-centre`.
 
-Let $a = |A|$, $b = |B|$ and $\delta = \bar x_A - \bar x_B$. The union has mean $m = (a \bar x_A + b \bar x_B)/(a + b)$, so
+Let $a = |A|$, $b = |B|$ and $\delta = \bar x_A - \bar x_B$. The union has the mean $m = (a \bar x_A + b \bar x_B)/(a + b)$, so
 
 $$
-\bar x_A - m = \frac{b\, \delta}{a + b}, \quad \bar x_B - m = \frac{-a\, \delta}{a + b}.
+\begin{aligned}
+\bar x_A - m &= \frac{b\, \delta}{a + b}, \\ \bar x_B - m &= \frac{-a\, \delta}{a + b}.
+\end{aligned}
 $$
 
-Apply the first identity to $A$ and to $B$, with $c = m$, and add. Beyond the two SSEs there remains
+Apply {eq}`scaffolds-geometry-centre` to $A$ and to $B$, with $c = m$, and add the results. The left side is $\mathrm{SSE}(A \cup B)$. The right side is the two SSEs plus
 
 $$
 \frac{a b^2 + b a^2}{(a + b)^2} \lVert \delta \rVert^2 = \frac{ab}{a + b} \lVert \delta \rVert^2 .
 $$
 :::
 
-The last term is the cost of a merge in the method of {cite:t}`ward1963`. It is never negative, so a block's SSE cannot fall as the block
-grows. It also means that three summaries of a block are enough: its size, mean and SSE. Those of a union follow in $O(d)$ steps, whatever the order
-of the merges.
+The last term of {eq}`scaffolds-geometry-merge` is called *Ward's cost*, because the method of {cite:t}`ward1963` uses it to choose which clusters to merge. It is never negative, so a block's SSE cannot fall when the block
+gains points.
+
+The identity also shows that we need only three summaries of a block: its size, its mean and its SSE. From the summaries of two blocks we get those of their union in $O(d)$ steps, without going back to the points. The function `merge` does this,
+and `summary` builds a block's summaries by merging its points one at a time.
 """
 
 # %% tags=["twin"]
@@ -99,13 +109,15 @@ import math
 import numpy as np
 from eesp.book.contents import taught
 
-intro, scaffolds = taught("scaffolds/introduction"), taught("scaffolds/graphs")
+intro = taught("scaffolds/introduction")
+scaffolds = taught("scaffolds/graphs")
 sse = intro.sse
 
 
 def merge(first, second):
     """The size, mean and SSE of a union, from those of its two parts."""
-    (a, mean_a, sse_a), (b, mean_b, sse_b) = first, second
+    a, mean_a, sse_a = first
+    b, mean_b, sse_b = second
     ward = a * b / (a + b) * np.sum((mean_a - mean_b) ** 2)
     return a + b, (a * mean_a + b * mean_b) / (a + b), sse_a + sse_b + ward
 
@@ -117,6 +129,10 @@ def summary(X):
 # %%
 points = intro.points
 size, mean, total = merge(summary(points[:3]), summary(points[3:]))
+print(f"SSE of the eight points, by merging two blocks: {total:.2f}")
+print(f"and from the definition: {sse(points):.2f}")
+
+# %% tags=["hide-cell"]
 assert np.allclose(total, [sse(points), ExactKMeans(1).fit(points).inertia_])
 
 c = np.array([1.0, 2.0])
@@ -131,19 +147,19 @@ r"""
 ```{index} ! Voronoi cell
 ```
 
-Given centres $c_1, \dots, c_K$, the *Voronoi cell* of $c_a$ is the part of space that is nearer to it than to any other. Expanding the squares
+Given centres $c_1, \dots, c_K$, the *Voronoi cell* of $c_a$ is the part of space that is nearer to $c_a$ than to any other centre. What shape does it have? Expanding the squared distances
 shows that $x$ is nearer to $c_a$ than to $c_b$ exactly when
 
 $$
 2 (c_b - c_a)^\top x < \lVert c_b \rVert^2 - \lVert c_a \rVert^2 .
-$$
+$$ (scaffolds-geometry-half-space)
 
-That is a half-space. A cell is an intersection of $K - 1$ of them, and so is convex.
+The inequality {eq}`scaffolds-geometry-half-space` is linear in $x$, so it describes a *half-space*: everything on one side of a line, or of a plane in three dimensions. A cell is the intersection of $K - 1$ half-spaces, one for each other centre, and so it is convex.
 
-[Lloyd's algorithm](introduction) moves each point to its cell, and each centre to its mean. Neither step raises the cost, so we expect an optimum to
-agree with its own cells. Ties and emptied cells need care. Moving one point at a time avoids both.
+We expect each block of an optimum to lie in the cell of its own mean. If a point were nearer to another mean, then a step of [Lloyd's algorithm](introduction) would move it and lower the SSE. That argument leaves two loose ends. A point may be equally near to two means, and
+a step that moves many points at once may leave a block empty. We avoid both by moving only one point at a time.
 
-:::{admonition} Optima are Voronoi partitions (appendix H.3)
+:::{admonition} Optima are Voronoi partitions (our sharper form of appendix H.3)
 :class: result
 Let the $n$ points be distinct, and let $1 \le K \le n$. In any partition into $K$ blocks with the least SSE, every point is strictly nearer to the
 mean of its own block than to the mean of any other.
@@ -153,27 +169,32 @@ mean of its own block than to the mean of any other.
 :class: dropdown
 Let $x$ be a point of the block $A$, and let $B$ be another block. Put $a = |A|$ and $b = |B|$.
 
-First suppose that $x \ne \bar x_A$. Then $a \ge 2$, so moving $x$ to $B$ leaves $K$ non-empty blocks. By Ward's cost, adding $x$ to $B$ raises the SSE by
+First suppose that $x \ne \bar x_A$. Then $a \ge 2$, so moving $x$ to $B$ leaves $K$ non-empty blocks. By {eq}`scaffolds-geometry-merge`, adding $x$ to $B$ raises the SSE by
 
 $$
 \frac{b}{b + 1} \lVert x - \bar x_B \rVert^2 .
 $$
 
-Let $A'$ be $A$ without $x$. Then $x - \bar x_{A'} = \frac{a}{a - 1} (x - \bar x_A)$, so removing $x$ lowers the SSE by
+Let $A'$ be $A$ without $x$. Then $x - \bar x_{A'} = \frac{a}{a - 1} (x - \bar x_A)$. By the same identity, removing $x$ from $A$ lowers the SSE by
 
 $$
-\frac{a - 1}{a} \lVert x - \bar x_{A'} \rVert^2 = \frac{a}{a - 1} \lVert x - \bar x_A \rVert^2 .
+\begin{aligned}
+\frac{a - 1}{a} & \lVert x - \bar x_{A'} \rVert^2 \\ &= \frac{a}{a - 1} \lVert x - \bar x_A \rVert^2 .
+\end{aligned}
 $$
 
-At an optimum the rise is at least the fall, which is positive. Since $b/(b+1) < 1 < a/(a-1)$, it follows that
+The move cannot improve an optimum, so the rise is at least the fall, which is positive. Since $b/(b+1) < 1 < a/(a-1)$, it follows that
 $\lVert x - \bar x_B \rVert > \lVert x - \bar x_A \rVert$.
 
 Now suppose that $x = \bar x_A$. We need only show that $\bar x_B \ne \bar x_A$. The set $A \cup B$ has at least two distinct points. If the two means
 were equal, one of these points would differ from both and be equally far from both. The first case rules that out.
 :::
+
+**The points must be distinct.** The summary's statement is weaker: it says only that Lloyd's two steps do not raise the SSE while no cell is empty. Our strict form needs the extra hypothesis. For example, to divide the values 0, 0 and 1 into three blocks we must separate the two zeros, and each is then
+as near to the other's mean as to its own.
 """
 
-# %%
+# %% tags=["hide-cell"]
 optimum = ExactKMeans(3).fit(points).labels_
 means = np.array([points[optimum == k].mean(axis=0) for k in range(3)])
 squares = ((points[:, None] - means) ** 2).sum(axis=2)
@@ -184,8 +205,8 @@ assert ((squares <= own[:, None]).sum(axis=1) == 1).all()
 r"""
 ## On a line
 
-A convex set on a line is an interval. So sort the values, $x_1 \le \dots \le x_n$, and call a block of consecutive indices a *run*. The runs are
-the connected sets of the path through the sorted points.
+On a line, a convex set is an interval. So we sort the values, $x_1 \le \dots \le x_n$, and call a block of consecutive values a *run*. The runs are exactly
+the connected sets of the path that joins each value to the next. The result above suggests that we need only look at partitions into runs, and we can find the best of these by deciding where the last run begins.
 
 :::{admonition} On a line (appendix H.1)
 :class: result
@@ -196,7 +217,7 @@ $$
 \begin{aligned}
 F(j, k) = \min_{0 \le i < j} \bigl\{ & F(i, k - 1) \\ & + \mathrm{SSE}(\{i + 1, \dots, j\}) \bigr\}.
 \end{aligned}
-$$
+$$ (scaffolds-geometry-line)
 
 The optimum is $F(n, K)$.
 :::
@@ -213,14 +234,16 @@ In a partition of the first $j$ values into $k$ runs, the last run is $\{i + 1, 
 values into $k - 1$ runs. Costs add, so minimising over those and then over $i$ gives the recurrence.
 :::
 
-This is [Theorem 1](scaffolds-theorem-1) on the path, read from the other end, and it goes back to {cite:t}`fisher1958`. There are $O(nK)$ states,
-though the path has $n(n+1)/2$ runs. We get each run's SSE from a shorter one by a single merge, so the time is $O(n^2 K)$.
+The recurrence {eq}`scaffolds-geometry-line` goes back to {cite:t}`fisher1958`. It is [Theorem 1](scaffolds-theorem-1) with the path as the scaffold, except that it removes the last block and not the first.
+
+How much work is it? There are $O(nK)$ states $(j, k)$, and each tries up to $n$ places for the last run to begin. We get each run's SSE from that of a shorter run by a single merge, so the time is $O(n^2 K)$. On a line, then, k-means is not a hard problem.
 """
 
 
 # %% tags=["twin"]
 def least_sse_on_a_line(values, n_runs):
-    values, n = np.sort(values), len(values)
+    values = np.sort(values)
+    n = len(values)
     F = np.full((n + 1, n_runs + 1), math.inf)
     F[0, 0] = 0.0
     for j in range(1, n + 1):
@@ -234,12 +257,17 @@ def least_sse_on_a_line(values, n_runs):
 
 # %% [markdown]
 r"""
-We try it on the first coordinates of the running example, two of which are equal, against a search over all subsets. Then we try 40 random values
-against the package.
+We try it on the first coordinates of the running example, two of which are equal. For each $K$, the best partition into runs is as good as the best of all partitions.
 """
 
 # %%
 least_sse = taught("scaffolds/recurrence").least_sse
+for K in (2, 3, 4):
+    on_runs = least_sse_on_a_line(points[:, 0], K)
+    on_all = least_sse(points[:, :1], K)
+    print(f"K = {K}: runs {on_runs:.2f}, all partitions {on_all:.2f}")
+
+# %% tags=["hide-cell"]
 for K in range(1, 9):
     on_runs = least_sse_on_a_line(points[:, 0], K)
     assert np.isclose(on_runs, least_sse(points[:, :1], K))
@@ -256,10 +284,11 @@ assert np.allclose(
 r"""
 ## Two clusters in the plane
 
-With $K = 2$ the cells are two half-planes. So we want a graph in which the points of any half-plane are connected.
+With $K = 2$ in the plane, the two cells are the two sides of a line, which we call *half-planes*. We do not know in advance where that line will be. So we want a graph in which the points of *every* half-plane are connected.
 
-A *triangulation* of points in the plane tiles their convex hull with triangles. Its vertices are exactly the points, and two triangles meet in a
-whole edge, in a vertex, or not at all.
+Any triangulation has this property. A *triangulation* of a set of points divides their convex hull into triangles, whose corners are exactly the points. Two of its triangles may meet in a
+whole edge, in a corner, or not at all. To see why it works, walk straight from one point of the half-plane to another. The walk stays in the half-plane, and each triangle that it crosses has a corner in the half-plane too. So we can follow the walk
+along the edges, from one such corner to the next.
 
 :::{admonition} Half-plane connectivity (appendix I.1.1)
 :class: result
@@ -272,7 +301,7 @@ any, are connected in the triangulation.
 Let $u$ and $v$ be two points in the half-plane. The segment between them lies in the half-plane and in the convex hull, since both are convex. Cut it
 at places $p_0 = u, p_1, \dots, p_m = v$, so that the piece from $p_{j-1}$ to $p_j$ lies in one closed triangle $T_j$.
 
-Each $p_j$ lies in a smallest face of the triangulation: a vertex, an edge or a triangle. It is a weighted mean of that face's corners. The complement
+Call the corners, the edges and the triangles the *faces* of the triangulation. Each $p_j$ lies in a smallest face, and is a weighted mean of that face's corners. The complement
 of the half-plane is convex, so if all those corners were outside, $p_j$ would be too. Choose a corner $w_j$ that is inside. At the ends, $w_0 = u$ and
 $w_m = v$.
 
@@ -280,7 +309,7 @@ The smallest face of a place belongs to every triangle that holds the place. So 
 edge. Thus $w_0, \dots, w_m$ is a walk from $u$ to $v$ that stays in the half-plane.
 :::
 
-We need one classical fact, Delaunay's theorem. Suppose that the points are in *general position*: distinct, not all on a line, and with no four on a
+To apply this to the Delaunay graph, we need one classical fact, Delaunay's theorem. Suppose that the points are in *general position*, which means that they are distinct, that they are not all on one line, and that no four are on one
 circle. Then the triangles whose [circumcircles are empty](graphs) form a triangulation.
 
 :::{admonition} Theorem 3 (two clusters in the plane)
@@ -296,7 +325,7 @@ The two means therefore differ, and their perpendicular bisector bounds two open
 are exactly $B$. The Delaunay graph is a triangulation, so by half-plane connectivity both blocks are connected in it.
 :::
 
-The summary claims this for at least one optimum. The proof gives it for all of them.
+The summary asks for "general position" without defining it, so the three conditions in the theorem are our reading. It also claims only that the graph admits at least one optimum. Our proof shows that the graph admits every optimum.
 """
 
 # %% tags=["hide-input"]
@@ -309,8 +338,8 @@ for ax, K in zip(axes, (2, 3), strict=True):
     means = np.array([points[block].mean(axis=0) for block in blocks])
     squares = ((grid - means[:, :, None, None]) ** 2).sum(axis=1)
     for k in range(K):
-        margin = np.delete(squares, k, axis=0).min(axis=0) - squares[k]
-        ax.contourf(*grid, margin, [0, 1e9], colors=[COLOURS[k]], alpha=0.12)
+        gap = np.delete(squares, k, axis=0).min(axis=0) - squares[k]
+        ax.contourf(*grid, gap, [0, 1e9], colors=[COLOURS[k]], alpha=0.12)
     draw_scaffold(ax, points, delaunay, intro.labels_of(blocks), f"K = {K}")
     ax.scatter(*means.T, marker="+", color="black", s=50)
 book.figure(
@@ -323,16 +352,18 @@ book.figure(
 
 # %% [markdown]
 r"""
-The Delaunay graph has a second description. The centre of an empty circle through $x_i$ and $x_j$ is equally near to both, and no point is nearer. So, in general position, two
-points are joined exactly when their own Voronoi cells, with every point as a centre, share an edge.
+In the left panel, one straight line divides the two cells, and the points on each side are connected by edges that stay on that side. The right panel has three clusters. They happen to be connected too, but the theorem does not promise it.
 
-Like any planar graph on $n \ge 3$ points, it has at most $3n - 6$ edges. That does not make its connected sets few. The centre of a ring of points is joined
-to them all, so the graph contains [a star](support).
+The Delaunay graph has a second description, which is often taken as its definition. Make every data point a centre, and draw the Voronoi cells of all $n$ centres. In general position, two
+points are joined exactly when their cells share a side. The reason is that the centre of an empty circle through $x_i$ and $x_j$ is equally near to both, and no other point is nearer to it. So that centre lies on the boundary between their cells.
+
+The Delaunay graph is sparse. Its edges do not cross, and any such graph on $n \ge 3$ points in the plane has at most $3n - 6$ edges. But it can still have exponentially many connected sets. If the points form a ring with one more point in the middle, then the middle point is joined
+to all the others, and so the graph contains [a star](support).
 
 ## Three clusters
 
-At $K = 3$ a cell is an intersection of two half-planes. An edge that the segment crosses may have one end only in the first, and the other only in the second.
-The proof breaks there. Does it matter in practice? We draw samples of 18 normal points, with a random scale for each axis.
+Does Theorem 3 extend to $K = 3$? A cell is then the intersection of two half-planes. A straight walk within the cell may cross an edge that has neither end in the cell, because one end lies only in the first half-plane and the other only in the second.
+So the proof breaks down. To see whether this matters in practice, we draw samples of 18 normal points, with a random scale for each axis, and ask whether the Delaunay graph admits the certified optimum.
 """
 
 
@@ -345,17 +376,20 @@ def admitted(K):
 
 
 trials = book.runner.count(200)
-two, three = (sum(admitted(K) for _ in range(trials)) for K in (2, 3))
+two = sum(admitted(2) for _ in range(trials))
+three = sum(admitted(3) for _ in range(trials))
+
+# %% tags=["hide-input"]
 assert two == trials
 book.glue(trials=trials, three=three)
 
 # %% [markdown]
 r"""
-At $K = 2$ the graph covers all {glue:text}`trials` samples, as it must. At $K = 3$ it covers {glue:text}`three`. But no theorem is waiting to be found, as this
-counter-example of ours shows.
+At $K = 2$ the graph covers in all {glue:text}`trials` samples, as it must. At $K = 3$ it covers in {glue:text}`three` of the {glue:text}`trials` samples. One might hope from this that the theorem holds for three clusters too. It does not, as the following
+counterexample shows. (The example is ours. The summary claims nothing for $K = 3$.)
 
-Points 0 and 1 are far apart, and form a cluster. Two other clusters lie above and below the gap between them. Each sends one point, 2 or 6, so far
-into the gap that every circle through 0 and 1 holds one of the two. So 0 and 1 have no edge.
+Points 0 and 1 are far apart, but they form one cluster of the optimum. The two other clusters lie above and below the space between them. Each of those has one point, 2 or 6, that reaches so far
+into the space that every circle through 0 and 1 has point 2 or point 6 inside. So the Delaunay graph has no edge between 0 and 1, and their cluster is not connected.
 """
 
 # %%
@@ -366,16 +400,19 @@ delaunay = scaffolds.delaunay_graph(X)
 search = taught("scaffolds/generator").search
 restricted, on_delaunay, *_ = search(X, delaunay, 3)
 free = ExactKMeans(3).fit(X)
+print("0 and 1 are joined:", delaunay[0, 1])
+print(f"least SSE: {free.inertia_:.1f}, and on the graph: {restricted:.1f}")
 
+# %% tags=["hide-input"]
 assert [0, 1] in intro.blocks_of(free.labels_)
-assert not delaunay[0, 1] and delaunay[2, 6]
+assert not delaunay[0, 1]
+assert delaunay[2, 6]
 assert np.isclose(free.inertia_, least_sse(X, 3))
 assert np.isclose(
     restricted, ExactKMeans(3, scaffold="delaunay").fit(X).inertia_
 )
 assert restricted > 1.01 * free.inertia_
 
-# %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, figsize=(7, 4.2))
 for ax, blocks, title in zip(
     axes,
@@ -397,6 +434,14 @@ book.figure(
 
 # %% [markdown]
 r"""
+In the left panel, the edge from 2 to 6 runs between points 0 and 1, where their own edge would have to be. The right panel shows the best that the graph admits, which has a higher SSE.
+
+## What this chapter showed
+
+- When the points are distinct, each block of an optimum lies in the Voronoi cell of its mean, and these cells are convex.
+- On a line the sorted path always covers, and the recurrence {eq}`scaffolds-geometry-line` finds the optimum in $O(n^2 K)$ steps.
+- For points in general position in the plane, the Delaunay graph always covers at $K = 2$. At $K = 3$ it can fail.
+
 ## Exercises
 
 **1.** Does the proof of Theorem 3 use the empty-circle property?
@@ -411,7 +456,8 @@ $K = 2$ in the plane in $O(n^3)$ time, when no three points are on a line.
 """
 
 # %% tags=["solution"]
-X, least = rng.normal(size=(14, 2)), math.inf
+X = rng.normal(size=(14, 2))
+least = math.inf
 for i, j in itertools.combinations(range(len(X)), 2):
     along = X[j] - X[i]
     side = (X - X[i]) @ [-along[1], along[0]] > 0
