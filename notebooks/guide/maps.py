@@ -13,19 +13,21 @@ r"""
 # Connected clusters on a map
 
 :::{note}
-This chapter goes beyond the papers. It assumes that you have met [scaffolds](../scaffolds/graphs),
-[the recurrence](../scaffolds/recurrence), and the semidefinite bound in the section "How far is the
-tree from the optimum?" of [the chapter on real data](../scaffolds/uci).
+This chapter goes beyond the papers.
 :::
 
 How should we divide a country into a few regions, so that each is in one piece and holds areas that
 are alike? Geographers call this **regionalisation**. It is k-means on a scaffold, and the map
 supplies the scaffold.
 
+**This chapter assumes** that you have met [scaffolds](../scaffolds/graphs),
+[the recurrence](../scaffolds/recurrence), and the semidefinite bound in the section "How far is the
+tree from the optimum?" of [the chapter on real data](../scaffolds/uci).
+
 ```{index} ! regionalisation
 ```
 
-The usual methods are heuristics. SKATER {cite:p}`assuncao2006` cuts edges from a minimum spanning
+The usual methods are *heuristics*, which look for a good partition but may miss the best. SKATER {cite:p}`assuncao2006` cuts edges from a minimum spanning
 tree. REDCAP {cite:p}`guo2008` builds its tree by merging neighbours, and then cuts it. AZP
 {cite:p}`openshaw1995` moves areas across the borders of regions. Each returns a partition, but none
 gives a bound on how much better another could be. We will find both a partition and a bound.
@@ -60,7 +62,8 @@ r"""
 ## A map is a graph
 
 Our first map shows the states of Mexico {cite:p}`rey2010`. Each has its gross domestic product (GDP)
-per head in every tenth year from 1940 to 2000, and each year's column is standardised. The
+per head in every tenth year from 1940 to 2000. Each year's column is *standardised*, that is, shifted and
+scaled to have mean 0 and variance 1, so that every year counts equally. The
 *adjacency graph* joins two states if they touch. A *region* is a cluster that is connected in this
 graph.
 
@@ -100,14 +103,16 @@ book.glue(
 
 # %% [markdown]
 r"""
-The graph has {glue:text}`n_states:d` vertices and {glue:text}`n_edges:d` edges. Without it, the certified optimum has an SSE of
-{glue:text}`free:.1f`, but its {glue:text}`K:d` clusters fall into {glue:text}`n_pieces:d` pieces. They are not regions.
+The left panel shows the graph, which has {glue:text}`n_states:d` vertices and {glue:text}`n_edges:d` edges. The right panel shows the
+certified optimum when we ignore the graph. Its SSE is {glue:text}`free:.1f`, but states of one colour lie in different
+parts of the country. The {glue:text}`K:d` clusters fall into {glue:text}`n_pieces:d` pieces, so they are not regions.
 
 ## Why the recurrence stops here
 
 The recurrence is exact on any scaffold, so why not use it? It tries each connected block that could
 come first, and then solves what remains. We count its work on larger and larger connected parts of
-Mexico. A *step* is one decision in growing a block, and we allow {glue:text}`most_steps:,d` of them. For
+Mexico. The solver grows each block by deciding, for one neighbouring area at a time, whether to take it in.
+We call each such decision a *step*, and we stop the solver after {glue:text}`most_steps:,d` steps. For
 comparison, we also run it on the minimum spanning tree of the same rows.
 """
 
@@ -150,24 +155,26 @@ book.glue(most_steps=MOST_STEPS, growth=growth, more_areas=more_areas)
 
 # %% [markdown]
 r"""
-Over the first three rows, each new area multiplies the work on the map by about {glue:text}`growth:.1f`. A tree has
-one path between any two vertices, so few of its sets are connected. A map has many cycles, and its
-connected sets multiply. At such a rate, a thousand times as many steps would buy only about
-{glue:text}`more_areas:.0f` more areas.
+Over the first three rows, each new area multiplies the work on the map by about {glue:text}`growth:.1f`. The work on a tree
+stays small. A tree has only one path between any two vertices, so removing an edge splits it, and it admits few partitions.
+A map has many cycles, so there are many ways to draw a border through it. At this rate of growth, a thousand times as many steps would
+let us handle only about {glue:text}`more_areas:.0f` more areas.
 
 So we split the task in two. One search finds a good partition, whose SSE is an *upper bound* on the
-optimum. Another proves a *lower bound*. The **gap** is their difference, as a share of the upper
-bound. A gap of zero, up to rounding, is a *certificate* that the partition is optimal.
+optimum. Another search proves a *lower bound*, a value that the SSE of no partition into regions can fall below. The **gap** is
+the difference between the two bounds, as a fraction of the upper bound. A gap of zero, up to rounding, is a
+*certificate* that the partition is optimal.
 
 ## A good partition, by annealing
 
-We start from Ward's method {cite:p}`ward1963`, kept to the graph. Each area begins as a region, and we
+We start from Ward's method {cite:p}`ward1963`, restricted to the graph. Each area begins as a region, and we
 merge the two touching regions that add least to the SSE, until $K$ are left. A merge is never undone,
 so an early mistake stays.
 
-**Simulated annealing** can undo mistakes. It proposes random moves, and makes every one that lowers
-the SSE. It makes a move that raises the SSE by $\Delta$ with probability $e^{-\Delta/T}$. The
-*temperature* $T$ starts high, so that the search can climb out of a local optimum, and falls to zero.
+**Simulated annealing** can undo mistakes. It proposes small random changes to the partition, called *moves*, and makes every one that lowers
+the SSE. It also makes a move that raises the SSE by $\Delta$, but only with probability $e^{-\Delta/T}$. The
+*temperature* $T$ starts high, so that the search can climb out of a local optimum. It then falls to zero, so that the search
+ends by going only downhill.
 There are two kinds of move, and both keep every region connected.
 
 ```{index} ! simulated annealing
@@ -175,12 +182,14 @@ There are two kinds of move, and both keep every region connected.
 
 - A *transfer* gives one area to a neighbour's region, if its own region stays connected. This is the
   move of AZP.
-- A *recombination* merges two regions that touch. It then splits one region in two, at the best edge of
-  a random spanning tree of that region.
+- A *recombination* merges two regions that touch. To restore the number of regions, it then splits one region
+  in two. It does so by drawing a random spanning tree of that region, and removing the edge that lowers the SSE most.
 
-The package makes many short runs, and *crosses* their results in threes. The pieces on which all
-three agree become the areas of a smaller map, which is annealed in turn. The best partition so far is
-called the *incumbent*. The search never ends by itself, so we take a fixed number of its slices of work.
+The package makes many short runs of annealing, and combines their results three at a time. If all three runs put a connected
+group of areas in one region, that group probably belongs together. So the package treats each such group as a single area, which gives a smaller map,
+and anneals that map in turn. The best partition found so far is called the *incumbent*.
+
+This search never ends by itself. It pauses after each short slice of work, and the code below stops it after a fixed number of slices.
 """
 
 
@@ -227,16 +236,20 @@ save more? Annealing cannot tell us.
 
 ## A bound that knows the map
 
-Recall how [the semidefinite bound](../scaffolds/uci) works. A partition is written as a matrix $Z$,
-with $Z_{ij} = 1/|A|$ if $i$ and $j$ share a cluster $A$, and $0$ otherwise. The *relaxation* searches a
-larger set of matrices, which is easier. Linear inequalities that every partition obeys shrink that
-set, and so raise the bound. They are called *cuts*.
+To prove a lower bound we use [the semidefinite bound](../scaffolds/uci), so let us recall how it works. We write a partition as a matrix $Z$,
+with $Z_{ij} = 1/|A|$ if $i$ and $j$ share a cluster $A$, and $Z_{ij} = 0$ otherwise. The SSE is a linear function of $Z$. Minimising that function over the matrices
+of partitions is hard, so we minimise it over a larger, convex set of matrices. This easier problem is called a *relaxation*. A minimum over a larger set can only be lower, so
+it is a lower bound on the optimum.
+
+We can raise the bound by adding linear inequalities that every partition obeys, since these shrink the larger set without losing any partition. They are called *cutting planes*, or
+*cuts* for short.
 
 The cuts that we have met hold for all partitions, connected or not. So they can never lift the bound
 above {glue:text}`free:.1f`, the optimum without the graph. We need a cut that only regions obey.
 
 Take two areas $i$ and $j$ that do not touch. A **separator** is a set $S$ of other areas such that
-every path from $i$ to $j$ passes through $S$. A region that holds both must cross it somewhere.
+every path from $i$ to $j$ passes through $S$. A region that holds both $i$ and $j$ holds a path between them, so it
+must also hold an area of $S$. The next result says this in terms of $Z$.
 
 ```{index} ! separator inequality
 ```
@@ -248,7 +261,7 @@ and every separator $S$ of them,
 
 $$
 Z_{ij} \le \sum_{s \in S} \min(Z_{is}, Z_{js}).
-$$
+$$ (guide-maps-separator)
 :::
 
 :::{admonition} Proof
@@ -264,11 +277,11 @@ $i$ to $j$ leaves the piece, so $S$ is a separator. No area of $S$ is in $A$, or
 piece. So the right side is zero, while the left side is $1/|A|$, and the inequality fails.
 :::
 
-A minimum is not linear. But we may replace each minimum by either of its two terms, since that can
+The right side of {eq}`guide-maps-separator` is not linear in $Z$, because of the minima. But we may replace each minimum by either of its two terms, since that can
 only raise the right side. The result is a linear cut, and the bound can use it like any other.
 
-The second half of the proof is a recipe. We follow it for the clusters that ignored the graph,
-starting from the state of Sonora.
+The proof also tells us how to find a separator that exposes a scattered cluster. Take one piece of the cluster, and let $S$ be all the areas
+that surround that piece. We do this for the clusters that ignored the graph, starting from the piece that holds the state of Sonora.
 """
 
 
@@ -313,14 +326,15 @@ book.glue(other=mexico.names[j], left_side=broken[0])
 
 # %% [markdown]
 r"""
-For Sonora and {glue:text}`other` the left side is {glue:text}`left_side:.2f` and the right side is zero. So this cut rules out
+For Sonora and {glue:text}`other` the left side of {eq}`guide-maps-separator` is {glue:text}`left_side:.2f` and the right side is zero. So this cut rules out
 the scattered clusters, and by the result above it rules out no partition into regions.
 
-There are far too many separators to list, so the package works in *rounds*. Each round improves the
-relaxation's matrix $Z$, computes a bound, and adds cuts that $Z$ breaks. To find one for $i$ and $j$, it
-gives each area $s$ the capacity $\min(Z_{is}, Z_{js})$. The least right side of any separator is then
-the largest flow that can pass from $i$ to $j$, by the max-flow min-cut theorem, and that is quick to
-compute.
+There are far too many separators to list, so the package adds only the cuts that it needs. It works in *rounds*. Each round improves the
+relaxation's matrix $Z$, computes a bound, and adds some cuts that this $Z$ breaks.
+
+To find a broken cut for $i$ and $j$, the package needs the separator that makes the right side of {eq}`guide-maps-separator` least. Think of the map as a network of pipes, in which
+each area $s$ can carry a flow of at most $\min(Z_{is}, Z_{js})$. All the flow from $i$ to $j$ must pass through any separator. The max-flow min-cut theorem says that
+the largest possible flow equals the total capacity of the narrowest separator, and a largest flow is quick to compute.
 
 ## Branching on pairs
 
@@ -352,9 +366,9 @@ book.glue(n_counties=len(carolina.X), n_regions=nc_best.n_clusters)
 
 # %% [markdown]
 r"""
-Call $Z_{ij} / \sqrt{Z_{ii} Z_{jj}}$ the *togetherness* of two areas. In a partition it is $1$ if they
-share a region and $0$ if they do not. We run some rounds of cuts, and see what the relaxation makes
-of it.
+To see whether the relaxation's matrix is a partition, we rescale it as we would turn a covariance into a correlation. We call
+$Z_{ij} / \sqrt{Z_{ii} Z_{jj}}$ the *co-membership* of two areas. In a partition it is $1$ if they
+share a region and $0$ if they do not. We run some rounds of cuts, and then map the co-membership of every county with one chosen county.
 """
 
 # %%
@@ -368,41 +382,43 @@ for _ in range(20):
     relaxation.renew_cuts(rng, network)
     relaxation.run(40, nc_best.deadline)  # this deadline never passes
 Z = relaxation.Y  # the package's name for Z when all weights are 1
-togetherness = Z / np.sqrt(np.outer(Z.diagonal(), Z.diagonal()))
-doubt = togetherness * (1 - togetherness)
+comembership = Z / np.sqrt(np.outer(Z.diagonal(), Z.diagonal()))
+doubt = comembership * (1 - comembership)
 
 # %% tags=["hide-input"]
 assert doubt.max() > 0.24
 county = doubt.sum(axis=1).argmax()
 shades = plt.cm.ScalarMappable(plt.Normalize(0, 1), "Blues")
 figure, ax = plt.subplots(figsize=(7, 2.4))
-maps.draw(ax, carolina, shades.to_rgba(togetherness[county]))
+maps.draw(ax, carolina, shades.to_rgba(comembership[county]))
 ax.plot(*maps.centres(carolina)[county], "*", color="white", markersize=8)
-figure.colorbar(shades, ax=ax, label="togetherness", shrink=0.8)
+figure.colorbar(shades, ax=ax, label="co-membership", shrink=0.8)
 book.figure(
     figure,
     "map_togetherness",
-    "The togetherness of each county with the starred one, about which the relaxation is most in doubt. "
+    "The co-membership of each county with the starred one, about which the relaxation is most in doubt. "
     "A partition would have only the darkest and the lightest shade.",
     "A map of North Carolina on which many counties have middle shades of blue.",
 )
 
 # %% [markdown]
 r"""
-Some pairs are half together. But in any partition two areas are either together or apart, so we can
+The middle shades show that the relaxation puts some pairs of counties half in the same region, which no partition can do. That is how
+its bound can lie below the optimum. But in any partition two areas are either together or apart, so we can
 **branch** on such a pair, which means splitting the problem in two.
 
-- In one branch the two areas are together. They become one point at their mean, with their total
-  weight. This drops a known constant from the SSE, which we add back.
+- In one branch the two areas are together. We replace them by one point at their mean, which counts as many times as
+  the two did. This lowers the SSE of every such partition by the same known amount, which we add back.
 - In the other they are apart, and we require $Z_{ij} = 0$.
 
 Neither branch allows the half-way value, so both bounds can rise. Every partition lies in one of the
 branches, so the *lesser* of their bounds holds for all. A branch whose bound reaches the incumbent's
 SSE holds nothing better, and is closed. The search always takes the open branch with the least bound.
-It adds cuts until that bound stalls, and then branches again, on a doubtful pair that weighs on the
-SSE. When no branch is open, the incumbent is optimal.
+It adds cuts until that bound has almost stopped rising, and then branches again, on a pair whose co-membership is far from both 0 and 1 and
+matters much to the SSE. When no branch is open, the incumbent is optimal.
 
-This is **branch and cut**. {cite:t}`piccialli2022` use it for k-means without a graph.
+This is **branch and cut**. {cite:t}`piccialli2022` use it for k-means without a graph, and it is also one of
+[the searches that `ExactKMeans` runs](true_coverage) when there is no scaffold.
 
 ```{index} ! branch and cut
 ```
@@ -411,7 +427,7 @@ This is **branch and cut**. {cite:t}`piccialli2022` use it for k-means without a
 
 How much do the separators help? We run the search twice on each map. A `ConnectedIncumbent` carries
 the graph, so its search adds separator cuts. A plain `Incumbent` does not, so its search bounds all
-partitions. That is still a true bound for regions.
+partitions. That is still a true lower bound for regions, because a partition into regions is one of those partitions.
 """
 
 # %%
@@ -468,7 +484,7 @@ book.glue(
 
 # %% [markdown]
 r"""
-On Mexico the separator cuts close the gap. That is a certificate: no partition into {glue:text}`K:d` regions has an
+In each panel, compare the solid curve with the dashed one. On Mexico the separator cuts close the gap. That is a certificate: no partition into {glue:text}`K:d` regions has an
 SSE below {glue:text}`optimum:.3f`, to three decimals, so the annealed regions are optimal. Without those cuts the gap stops at
 {glue:text}`mexico_without:.0%`, because the bound cannot pass the optimum of the scattered clusters.
 
@@ -478,7 +494,7 @@ we have proved is that no others lower the SSE by more than the gap.
 
 ## Your own map
 
-`ExactKMeans` runs these searches in turns, on one incumbent. Pass the adjacency matrix as the
+You need not run these searches yourself. `ExactKMeans` runs them in turns, and they share one incumbent. Pass the adjacency matrix as the
 scaffold. It may be dense or sparse, and any nonzero entry joins its row and its column.
 """
 
@@ -497,7 +513,7 @@ near.fit(carolina.X)
 proved = 1 - near.lower_bound_ / near.inertia_
 print(f"{near.status_}, with a gap of {proved:.0%}")
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 assert fit.status_ == "optimal"
 assert np.isclose(fit.inertia_, best.value)
 assert near.status_ == "incomplete"
@@ -520,6 +536,13 @@ $ eesp cluster areas.csv --edges edges.csv -k 5 --gap 0.01
 ```
 
 An island touches nothing, so it must be a region by itself, unless you add an edge to the mainland.
+
+## What this chapter showed
+
+- The recurrence's work multiplies with each area of a map, so on a map we seek a partition and a lower bound separately.
+- Annealing found better regions than Ward's method on both maps.
+- The separator inequality {eq}`guide-maps-separator` holds exactly for the partitions whose clusters are connected. Adding it as a cut lets the semidefinite bound take account of the map.
+- Branch and cut proved that our regions of Mexico are optimal, and that no regions of North Carolina have an SSE more than {glue:text}`nc_with:.0%` below ours.
 
 ## Exercises
 
@@ -547,14 +570,3 @@ assert joined.status_ == "optimal"
 assert np.isclose(joined.inertia_, fit.inertia_)
 print("Every old region is still connected, so the SSE cannot rise.")
 print(f"Nor does it fall here: the optimum is still {joined.inertia_:.3f}.")
-
-# %% [markdown]
-r"""
-## What we showed
-
-The recurrence's work multiplies with each area of a map, so we sought a partition and a bound
-separately. Annealing found better regions than Ward's method on both maps. The separator inequality
-says exactly which partitions are connected, and it lets the semidefinite bound see the map. Branch and
-cut then proved that our regions of Mexico are optimal, and that no regions of North Carolina beat ours
-by more than {glue:text}`nc_with:.0%`.
-"""
