@@ -40,6 +40,7 @@ def main(
         files,
         flexmix,
         maps,
+        mixtures,
         real_data,
         regression,
     )
@@ -54,6 +55,7 @@ def main(
         "exact-kmeans": partial(clustering.exact, outside),
         "line": clustering.on_a_line,
         "scaffolds": clustering.scaffolds,
+        "sampler": partial(mixtures.mixtures, outside),
         "maps": partial(maps.maps, outside),
         "files": files.files,
         "commands": commands.commands,

@@ -11,6 +11,7 @@ from eesp.scaffold.plot import draw
 
 
 def draw_posterior(draws: Any) -> Figure:
+    """The figure of ``Draws.plot``, with the verdict on mixing as its title."""
     with mpl.rc_context(STYLE):
         figure, axes = plt.subplot_mosaic([["points", "k"], ["points", "trace"]], figsize=(7, 4))
         draw(draws.X, draws.labels, draws.names, axes["points"])

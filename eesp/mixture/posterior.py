@@ -12,35 +12,43 @@ from eesp._core import validation
 from eesp._core.geometry import centroids
 from eesp._core.jit import Floats, Ints, inner
 from eesp.mixture import gibbs
-from eesp.mixture.empirical_bayes import Coordinates
+from eesp.mixture.coordinates import Coordinates
 from eesp.mixture.priors import Prior
 from eesp.scaffold import wishart
 from eesp.scaffold.wishart import NormalInverseWishart, Whitened
 
-MOST_RHAT, LEAST_ESS = 1.05, 100
+MOST_RHAT = 1.05
+LEAST_ESS = 100
 MAX_ROWS_FOR_SIMILARITY = 20_000
-_N_CANDIDATES, _ENTRIES_AT_ONCE = 200, 4_000_000
+_N_CANDIDATES = 200  # draws from which the point estimate is chosen
+_ENTRIES_AT_ONCE = 4_000_000
 
 
 @inner
 def _choose(model: Whitened, clusters: Floats, row: Floats, labels: Ints) -> None:
+    """Put in ``labels`` each point's most probable cluster."""
     for i in range(len(labels)):
         best = -np.inf
         for k in range(len(clusters)):
-            odds = np.log(clusters[k, -1, -1]) + wishart.log_predictive(model, clusters[k], i, row)
-            if odds > best:
-                best, labels[i] = odds, k
+            size = clusters[k, -1, -1]
+            log_weight = np.log(size) + wishart.log_predictive(model, clusters[k], i, row)
+            if log_weight > best:
+                best = log_weight
+                labels[i] = k
 
 
 def most_probable(base: NormalInverseWishart, known: Floats, labels: Ints, new: Floats) -> Ints:
     """For each new row, the known cluster of greatest size times predictive density."""
-    chain, chosen = gibbs.start(model := base.whiten(known), labels), np.zeros(len(new), np.int64)
+    model = base.whiten(known)
+    chain = gibbs.start(model, labels)
+    chosen = np.zeros(len(new), np.int64)
     clusters = chain.clusters[: chain.counts[gibbs.N_CLUSTERS]]
     _choose(model._replace(points=base.whiten(new).points), clusters, chain.row, chosen)
     return chosen
 
 
 def _shares(counts: Ints) -> dict[int, float]:
+    """The relative frequency of each value."""
     values, times = np.unique(counts, return_counts=True)
     return dict(zip(values.tolist(), (times / times.sum()).tolist(), strict=True))
 
@@ -52,14 +60,14 @@ def _in_words(shares: dict[int, float]) -> str:
 def _indicators(partitions: Any) -> tuple[sparse.csc_array, Ints]:
     """A row of zeros and ones for each cluster of each partition, and whose cluster it is."""
     count, n = partitions.shape
-    codes, used = (
-        (partitions + (n + 1) * np.arange(count)[:, None]).T,
-        np.zeros(count * (n + 1), bool),
-    )
-    used[codes] = True
-    rows = (used.cumsum() - 1)[codes].ravel()
-    columns = np.ones(count * n, np.float32), rows, count * np.arange(n + 1)
-    return sparse.csc_array(columns), np.flatnonzero(used) // (n + 1)
+    # Labels run from 0 to n, so these codes tell apart the clusters of all the partitions.
+    codes = (partitions + (n + 1) * np.arange(count)[:, None]).T
+    is_used = np.zeros(count * (n + 1), bool)
+    is_used[codes] = True
+    rows = (is_used.cumsum() - 1)[codes].ravel()
+    column_starts = count * np.arange(n + 1)
+    members = sparse.csc_array((np.ones(count * n, np.float32), rows, column_starts))
+    return members, np.flatnonzero(is_used) // (n + 1)
 
 
 @dataclass(repr=False, eq=False)
@@ -85,9 +93,9 @@ class Draws:
     moves : (4,) ints
         How many splits were tried and made, then how many merges, over all chains.
     prior : DirichletProcess, FiniteMixture or NGGP
-        The prior on partitions, as given or as learned.
+        The prior on partitions, as given or by default.
     base : NormalInverseWishart
-        The prior on a cluster, as given or as learned, for the rows ``coordinates(X)``.
+        The prior on a cluster, as given or by default, for the rows ``coordinates(X)``.
     coordinates : callable
         The affine map from rows to the coordinates that the sampler worked in. It is the identity
         if ``base`` was given.
@@ -105,6 +113,7 @@ class Draws:
 
     @cached_property
     def _spaced(self) -> Any:
+        """Up to 200 evenly spaced draws, from all the chains."""
         partitions = self.partitions.reshape(-1, len(self.X))
         return partitions[:: 1 + (len(partitions) - 1) // _N_CANDIDATES]
 
@@ -114,7 +123,8 @@ class Draws:
         n = len(self.X)
         if n > MAX_ROWS_FOR_SIMILARITY:
             raise ValueError(f"The similarity matrix takes up to {MAX_ROWS_FOR_SIMILARITY:,} rows.")
-        partitions, total = self.partitions.reshape(-1, n), np.zeros((n, n))
+        partitions = self.partitions.reshape(-1, n)
+        total = np.zeros((n, n))
         step = max(1, int(max(_ENTRIES_AT_ONCE, n * n // 4) / (n * self.n_clusters.mean())))
         for first in range(0, len(partitions), step):
             members = _indicators(partitions[first : first + step])[0].toarray()
@@ -132,10 +142,13 @@ class Draws:
         candidates = self._spaced
         members, owners = _indicators(candidates)
         members = members.astype(float).tocsr()
+        # The ordered pairs of rows that a draw joins, and how many of them the average draw joins.
+        joined = np.bincount(owners, members.sum(axis=1) ** 2)
         shared = np.bincount(owners, (members @ members.T).power(2).sum(axis=1)) / len(candidates)
-        best = candidates[(np.bincount(owners, members.sum(axis=1) ** 2) - 2 * shared).argmin()]
-        _, firsts, labels, sizes = np.unique(best, True, True, True)
-        return np.lexsort((firsts, -sizes)).argsort()[labels]
+        best = candidates[(joined - 2 * shared).argmin()]
+        clusters = np.unique_all(best)
+        largest_first = np.lexsort((clusters.indices, -clusters.counts))
+        return largest_first.argsort()[clusters.inverse_indices]
 
     @property
     def k_posterior(self) -> dict[int, float]:
@@ -146,7 +159,8 @@ class Draws:
     def sizeable_k_posterior(self) -> dict[int, float]:
         """The probability of each number of clusters that hold at least three rows and 5% of all
         the rows."""
-        least, partitions = max(3, 0.05 * len(self.X)), self.partitions.reshape(-1, len(self.X))
+        least = max(3, 0.05 * len(self.X))
+        partitions = self.partitions.reshape(-1, len(self.X))
         return _shares(np.array([(np.bincount(draw) >= least).sum() for draw in partitions]))
 
     @cached_property
@@ -155,8 +169,8 @@ class Draws:
 
         In each of the spaced draws, a cluster stands for the one that holds most of its rows.
         """
-        n, K = len(self.X), self.labels.max() + 1
-        counts = np.zeros((n, K))
+        n = len(self.X)
+        counts = np.zeros((n, self.labels.max() + 1))
         for draw in self._spaced:
             overlaps = sparse.csr_array((np.ones(n), (draw, self.labels)))
             counts[np.arange(n), overlaps.argmax(axis=1)[draw]] += 1
@@ -170,11 +184,10 @@ class Draws:
     @property
     def covariances(self) -> Floats:
         """The covariances of the clusters of ``labels``, shrunk to the prior, shape (K, d, d)."""
-        back, offsets = self.coordinates.back, self.X - self.means[self.labels]
-        scale, excess = (
-            back.T @ self.base.scale @ back,
-            max((self.base.dof or 0) - len(back) - 1, 1),
-        )
+        back = self.coordinates.back
+        scale = back.T @ self.base.scale @ back
+        excess = max((self.base.dof or 0) - len(back) - 1, 1)  # the prior's weight, in rows
+        offsets = self.X - self.means[self.labels]
         members = (offsets[self.labels == k] for k in range(self.labels.max() + 1))
         return np.array([(scale + own.T @ own) / (excess + len(own) - 1) for own in members])
 
@@ -191,8 +204,7 @@ class Draws:
         if X.shape[1] != len(self.names) or (names != self.names and self.names[0] != "x0"):
             raise ValueError(f"X must have the columns {', '.join(self.names)}, in that order.")
         validation.require_finite(X, self.names, 1e150)
-        known, new = self.coordinates(self.X), self.coordinates(X)
-        return most_probable(self.base, known, self.labels, new)
+        return most_probable(self.base, self.coordinates(self.X), self.labels, self.coordinates(X))
 
     @property
     def acceptance(self) -> dict[str, float]:
@@ -205,6 +217,8 @@ class Draws:
 
     @cached_property
     def _diagnostics(self) -> Floats:
+        """A row of R-hat and effective sample size for each trace that varies."""
+        # Rounded, so that one partition has one rank however its sum was ordered.
         traces = [t for t in (self.n_clusters, self.log_posterior.round(7)) if np.ptp(t) > 0]
         half = self.n_clusters.shape[1] // 2
         if half < 8:
@@ -240,9 +254,12 @@ class Draws:
         return f"The chains have not mixed: {figures}. Raise n_sweeps or n_moves."
 
     def __repr__(self) -> str:
-        every, sizeable = _in_words(self.k_posterior), _in_words(self.sizeable_k_posterior)
-        beside = f" Of those with at least 5% of the rows: {sizeable}." * (sizeable != every)
-        return f"Posterior of the number of clusters: {every}.{beside} {self.verdict()}"
+        every = _in_words(self.k_posterior)
+        sizeable = _in_words(self.sizeable_k_posterior)
+        text = f"Posterior of the number of clusters: {every}."
+        if sizeable != every:
+            text += f" Of those with at least 5% of the rows: {sizeable}."
+        return f"{text} {self.verdict()}"
 
     def plot(self) -> Any:
         """A figure of the point estimate, the posterior of K and the chains' traces."""

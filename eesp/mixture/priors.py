@@ -15,14 +15,17 @@ MAX_EVALUATIONS = 1000
 
 
 class Factors(NamedTuple):
+    """A prior on the partitions of n points, in the form that the kernels take."""
+
     log_sizes: Floats  # [m]: the log factor of a cluster of m points; 0 for none
-    most: float  # clusters; infinite unless the mixture is finite
-    log_mass: float
-    sigma: float  # 0 unless there is an auxiliary variable
-    log_tau: float
+    most: float = math.inf  # clusters; infinite unless the mixture is finite
+    log_mass: float = 0.0
+    sigma: float = 0.0  # 0 unless there is an auxiliary variable
+    log_tau: float = 0.0
 
 
 def _log_rising(start: float, steps: Floats) -> Floats:
+    """0, and then the log rising factorial of ``start`` for each number of steps."""
     return np.append(0.0, gammaln(start + steps) - gammaln(start))
 
 
@@ -45,7 +48,7 @@ class FiniteMixture:
         require_count("n_components", self.n_components)
         require_between("gamma", self.gamma, 0, np.inf)
         sizes = _log_rising(self.gamma, np.arange(1.0, n + 1))
-        return Factors(sizes, float(self.n_components), 0.0, 0.0, 0.0)
+        return Factors(sizes, most=float(self.n_components))
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,8 @@ class DirichletProcess:
 
     def factors(self, n: int) -> Factors:
         require_between("alpha", self.alpha, 0, np.inf)
-        return Factors(_log_rising(1, np.arange(0.0, n)), math.inf, math.log(self.alpha), 0.0, 0.0)
+        sizes = _log_rising(1, np.arange(0.0, n))
+        return Factors(sizes, log_mass=math.log(self.alpha))
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,7 @@ class NGGP:
         require_number("tau", self.tau, 0, 1e150)
         sizes = _log_rising(1 - self.sigma, np.arange(0.0, n))
         log_tau = math.log(self.tau) if self.tau else -math.inf
-        return Factors(sizes, math.inf, math.log(self.a), float(self.sigma), log_tau)
+        return Factors(sizes, log_mass=math.log(self.a), sigma=float(self.sigma), log_tau=log_tau)
 
 
 Prior = FiniteMixture | DirichletProcess | NGGP
@@ -112,7 +116,8 @@ def log_opening(prior: Factors, n_clusters: int, v: float) -> float:
 @inner
 def log_auxiliary(prior: Factors, n_clusters: int, v: float) -> float:
     """The log density of v given the partition, up to a constant. It is concave."""
-    n, shifted = len(prior.log_sizes) - 1, _log_shifted(prior, v)
+    n = len(prior.log_sizes) - 1
+    shifted = _log_shifted(prior, v)
     tail = math.exp(prior.log_mass + prior.sigma * shifted) / prior.sigma
     return n * (v - shifted) + prior.sigma * n_clusters * shifted - tail
 
@@ -125,12 +130,17 @@ def slice_auxiliary(prior: Factors, n_clusters: int, v: float, limit: int, rng: 
     low = v - width * rng.random()
     high = low + width
     while limit > 0 and log_auxiliary(prior, n_clusters, low) > height:
-        low, limit = low - width, limit - 1
+        low -= width
+        limit -= 1
     while limit > 0 and log_auxiliary(prior, n_clusters, high) > height:
-        high, limit = high + width, limit - 1
+        high += width
+        limit -= 1
     for _ in range(limit):
         trial = low + (high - low) * rng.random()
         if log_auxiliary(prior, n_clusters, trial) >= height:
             return trial
-        low, high = (trial, high) if trial < v else (low, trial)
+        if trial < v:
+            low = trial
+        else:
+            high = trial
     return np.nan

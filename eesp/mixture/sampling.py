@@ -3,25 +3,29 @@
 import math
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import joblib
 import numpy as np
 
 from eesp._core import validation
+from eesp._core.jit import Ints
 from eesp._core.seeds import named_rng
 from eesp.mixture import empirical_bayes, gibbs, split_merge, sweeps
-from eesp.mixture.empirical_bayes import Coordinates
+from eesp.mixture.coordinates import Coordinates
 from eesp.mixture.gibbs import N_CLUSTERS, SPLITS_TRIED, Chain
-from eesp.mixture.posterior import Draws, most_probable
-from eesp.mixture.priors import DirichletProcess, Prior
+from eesp.mixture.posterior import Draws
+from eesp.mixture.priors import DirichletProcess, Factors, Prior
 from eesp.scaffold import graphs
-from eesp.scaffold.wishart import NormalInverseWishart
+from eesp.scaffold.wishart import NormalInverseWishart, Whitened
 
-MAX_ROWS, MAX_COLUMNS, MAX_SWEEPS = 200_000, 100, 10_000_000
+MAX_ROWS = 200_000
+MAX_COLUMNS = 100
+MAX_SWEEPS = 10_000_000
 _STORED_LABELS = 5_000_000  # for each chain; beyond it the partitions kept are thinned
 _WORK_PER_CALL = 3_000_000
-_DISPERSED_START = 10
+_SCATTERED = 10  # clusters at the start of every second chain
 
 
 def sample_partitions(
@@ -53,14 +57,12 @@ def sample_partitions(
     X : (n, d) array or DataFrame
         The points, one to a row, as numbers with no missing cell.
     prior : DirichletProcess, FiniteMixture, NGGP or None
-        The prior on partitions. By default a Dirichlet process, whose concentration is learned
-        with the base; or is 1, if the base is given.
+        The prior on partitions. By default a Dirichlet process, whose concentration is 0.3; or 1,
+        if the base is given.
     base : NormalInverseWishart or None
-        The prior on a cluster's mean and covariance. By default it is learned from the data. The
-        model then ignores constant columns, repeated columns and a few far rows, and stays the
-        same under any invertible linear map of the columns, unless the pilot run that starts from
-        Ward's clustering wins. That takes over twice as many rows as columns; with fewer, only
-        the columns' units do not matter.
+        The prior on a cluster's mean and covariance. By default it is set from the best of a list
+        of Ward's clusterings and Gaussian mixtures. The model then ignores constant and repeated
+        columns, and treats rounded columns as rounded.
     scaffold : None, str or (n, n) matrix
         Any graph that ``ExactKMeans`` takes, built on ``X`` as it is given; "pruned-mst" leaves two
         pieces. ``None`` gives the generic proposal.
@@ -90,7 +92,7 @@ def sample_partitions(
     warn : bool
         Whether to warn when the chains have not mixed.
     random_state : int, Generator or None
-        The seed of the chains, of the default prior's pilot runs and of ``permute_scaffold``. The
+        The seed of the chains, of the default prior and of ``permute_scaffold``. The
         same number gives the same draws; ``None`` takes a new seed each time.
 
     Returns
@@ -134,52 +136,101 @@ def sample_partitions(
         graph = graph[shuffled][:, shuffled]
 
     if base is None:
-        coordinates, base, prior, some, labels = empirical_bayes.learn(
-            X, prior, named_rng("pilot", seed=seed)
-        )
-        Z = coordinates(X)
-        first = most_probable(base, Z[some], labels, Z)
+        prior = prior or DirichletProcess(empirical_bayes.ALPHA)
+        rng = named_rng("default prior", seed=seed)
+        coordinates, points, base, first = empirical_bayes.learn(X, prior.factors(n).most, rng)
     else:
-        coordinates, Z = Coordinates(np.zeros(d), np.eye(d), np.eye(d)), X
-        base, prior, first = base.filled_in(X), prior or DirichletProcess(), np.zeros(n, np.int64)
-    model, factors, d = base.whiten(Z), prior.factors(n), Z.shape[1]
+        prior = prior or DirichletProcess()
+        coordinates = Coordinates(np.zeros(d), np.eye(d), np.eye(d))
+        points = X
+        base = base.filled_in(X)
+        first = np.zeros(n, np.int64)
 
-    kept, rows = np.arange(burn_in, n_sweeps), np.full(n_sweeps, -1)
-    kept = kept[:: math.ceil(len(kept) * n / _STORED_LABELS)]
-    rows[kept] = np.arange(len(kept))
-    n_clusters, log_posterior = (
-        np.empty((n_chains, n_sweeps), np.int64),
-        np.empty((n_chains, n_sweeps)),
+    model = base.whiten(points)
+    factors = prior.factors(n)
+    kept = _kept_sweeps(n, n_sweeps, burn_in)
+    n_clusters = np.empty((n_chains, n_sweeps), np.int64)
+    log_posterior = np.empty((n_chains, n_sweeps))
+    partitions = np.empty((n_chains, kept.max() + 1, n), np.int32)
+    runs = []
+    for c in range(n_chains):
+        rng = named_rng("chain", c, seed=seed)
+        labels = first
+        if c % 2:  # a start elsewhere lets R-hat see a stuck chain
+            labels = sweeps.scattered_labels(model.points, min(_SCATTERED, factors.most), rng)
+        guide = split_merge.make_guide(graph, guidance, float(edge_share), points.shape[1])
+        record = sweeps.Record(n_clusters[c], log_posterior[c], partitions[c], kept)
+        runs.append(_Run(model, factors, gibbs.start(model, labels), guide, n_moves, record, rng))
+
+    with ThreadPoolExecutor(min(joblib.effective_n_jobs(n_jobs), n_chains)) as pool:
+        _advance_all(runs, 0, burn_in, pool)
+        for run in runs:
+            run.chain.counts[SPLITS_TRIED:] = 0
+        _advance_all(runs, burn_in, n_sweeps, pool)
+
+    draws = Draws(
+        X=X,
+        names=names,
+        partitions=partitions,
+        n_clusters=n_clusters[:, burn_in:],
+        log_posterior=log_posterior[:, burn_in:],
+        moves=np.sum([run.chain.counts[SPLITS_TRIED:] for run in runs], axis=0),
+        prior=prior,
+        base=base,
+        coordinates=coordinates,
     )
-    partitions = np.empty((n_chains, len(kept), n), np.int32)
-    rngs = [named_rng("chain", c, seed=seed) for c in range(n_chains)]
-    # Odd chains start from many clusters, so that R-hat can see a stuck chain.
-    count = min(_DISPERSED_START, factors.most)
-    starts = (
-        sweeps.scattered_labels(model.points, count, rng) if c % 2 else first
-        for c, rng in enumerate(rngs)
-    )
-    chains = [gibbs.start(model, labels) for labels in starts]
-    guides = [split_merge.make_guide(graph, guidance, float(edge_share), d) for _ in chains]
-
-    def advance(c: int, span: tuple[int, int]) -> Chain:
-        record = sweeps.Record(n_clusters[c], log_posterior[c], partitions[c], rows)
-        return sweeps.advance(model, factors, chains[c], guides[c], n_moves, span, record, rngs[c])
-
-    n_threads = min(joblib.effective_n_jobs(n_jobs), n_chains)
-    with ThreadPoolExecutor(n_threads) as pool:
-        each: Any = pool.map if n_threads > 1 else map
-        done = 0
-        while done < n_sweeps:  # in slices, between which Ctrl-C is heard
-            width = max(chain.counts[N_CLUSTERS] for chain in chains) + 3 * n_moves + 3
-            stop = min(done + 1 + int(_WORK_PER_CALL // (n * width * (1 + d * d / 30))), n_sweeps)
-            stop = min(stop, burn_in) if done < burn_in else stop
-            for chain in chains if done == burn_in else ():
-                chain.counts[SPLITS_TRIED:] = 0
-            chains, done = [*each(advance, range(n_chains), [(done, stop)] * n_chains)], stop
-    moves = np.sum([chain.counts[SPLITS_TRIED:] for chain in chains], axis=0)
-    traces = n_clusters[:, burn_in:], log_posterior[:, burn_in:]
-    draws = Draws(X, names, partitions, *traces, moves, prior, base, coordinates)
     if warn and not draws.mixed:
         warnings.warn(draws.verdict(), stacklevel=2)
     return draws
+
+
+def _kept_sweeps(n: int, n_sweeps: int, burn_in: int) -> Ints:
+    """For each sweep, the place at which its partition is stored, or -1."""
+    thinning = math.ceil((n_sweeps - burn_in) * n / _STORED_LABELS)
+    kept = np.arange(burn_in, n_sweeps, thinning)
+    places = np.full(n_sweeps, -1)
+    places[kept] = np.arange(len(kept))
+    return places
+
+
+@dataclass
+class _Run:
+    """A chain, with all that it needs to go on."""
+
+    model: Whitened
+    factors: Factors
+    chain: Chain
+    guide: split_merge.Guide
+    n_moves: int
+    record: sweeps.Record
+    rng: np.random.Generator
+
+    def work_per_sweep(self) -> float:
+        """Roughly, in evaluations of a predictive density in few dimensions."""
+        n, d = self.model.points.shape
+        per_row = self.chain.counts[N_CLUSTERS] + 3 * self.n_moves + 3
+        return n * per_row * (1 + d * d / 30)
+
+    def advance(self, start: int, stop: int) -> None:
+        """Run the sweeps from ``start`` up to ``stop``."""
+        self.chain = sweeps.advance(
+            self.model,
+            self.factors,
+            self.chain,
+            self.guide,
+            self.n_moves,
+            (start, stop),
+            self.record,
+            self.rng,
+        )
+
+
+def _advance_all(runs: list[_Run], start: int, stop: int, pool: ThreadPoolExecutor) -> None:
+    """Run every chain's sweeps from ``start`` up to ``stop``, in slices between which Ctrl-C is
+    heard."""
+    while start < stop:
+        work = max(run.work_per_sweep() for run in runs)
+        end = min(start + 1 + int(_WORK_PER_CALL // work), stop)
+        for future in [pool.submit(run.advance, start, end) for run in runs]:
+            future.result()
+        start = end

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.integrate import quad
-from sklearn.metrics import adjusted_rand_score
 
 from eesp import sample_partitions
 from eesp.mixture import NGGP, DirichletProcess, FiniteMixture, NormalInverseWishart, gibbs, priors
 from eesp.mixture import split_merge as moves
 from eesp.scaffold import graphs
-from eesp.studies.datasets import uci
 from eesp.studies.measures import agreement
 
 BASE = np.array([0.2, -0.1]), 0.3, 3.5, np.array([[0.9, 0.2], [0.2, 0.6]])
@@ -203,39 +201,6 @@ def test_seeds_on_edges_are_accepted_more_often(rng):
     run = functools.partial(sample_partitions, X, None, NormalInverseWishart(scale=0.3), warn=False)
     generic, guided = (run(scaffold=s).acceptance["overall"] for s in (None, "knn"))
     assert guided > 1.3 * generic
-
-
-@pytest.mark.parametrize("name", ["blobs_one_code", "tilted_strips"])
-@pytest.mark.parametrize("variant", ["plain", "mapped", "padded", "far row"])
-def test_the_default_sees_through_linear_maps_and_far_rows(inputs, rng, name, variant):
-    X = pd.read_csv(inputs / f"{name}.csv").to_numpy(float)
-    (n, d), options = X.shape, {"n_sweeps": 200, "warn": False}
-    changed = {
-        "plain": X,
-        "mapped": X @ rng.normal(size=(d, d)) * 10.0 ** np.arange(0, 5 * d, 5) + 1e3,
-        "padded": np.column_stack([np.full((n, 6), 0.1), X, X]),
-        "far row": np.vstack([X, np.full(d, -3.4e38)]),
-    }[variant]
-    draws = sample_partitions(changed, **options)
-    assert agreement(draws.labels[:n], np.arange(n) // (n // 3)) == 1
-    assert draws.sizeable_k_posterior[3] > 0.9
-    if variant != "far row":
-        assert np.array_equal(draws.n_clusters, sample_partitions(X, **options).n_clusters)
-
-
-def test_the_default_finds_plain_groups_among_many_columns(rng):
-    truth = np.arange(900) % 3
-    X = rng.normal(size=(900, 60)) + 3 * rng.normal(size=(3, 60))[truth]
-    assert agreement(sample_partitions(X, n_sweeps=10, warn=False).labels, truth) == 1
-
-
-def test_the_default_on_wine_one_cloud_and_many_columns(rng):
-    run, wine = functools.partial(sample_partitions, n_sweeps=300, warn=False), uci("Wine", False)
-    assert adjusted_rand_score(wine.labels, run(wine.X).labels) > 0.7
-    assert run(rng.normal(size=(200, 4))).k_posterior[1] > 0.9
-    assert run(np.ones((9, 2))).labels.tolist() == [0] * 9
-    truth = np.arange(30) % 2
-    assert agreement(run(rng.normal(size=(30, 40)) + 4 * truth[:, None]).labels, truth) == 1
 
 
 @pytest.mark.parametrize("base", [None, NormalInverseWishart(scale=1.0)])
