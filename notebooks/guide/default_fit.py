@@ -428,7 +428,7 @@ $$ (default-rounding)
 For a response with many digits, $h$ is too small to matter.
 
 People also round some values more than others. A *heap* is a value of the response that has at least {glue:text}`reference_HEAPED` times as many rows as is usual, by the median over the distinct values. We allow for the {glue:text}`reference_MOST_HEAPS` largest heaps. The rows of a heap use a wider interval in {eq}`default-rounding`.
-It reaches to each side until it holds as many other rows as the heap has, or half of all the other rows if that is fewer, and its width is kept between $\Delta$ and $\omega_0$. A group's least variance is then the mean of $h$ over its rows, weighted by their memberships. With equal scales, it is the mean over all the groups.
+It reaches to each side until it holds as many other rows as the heap has, or half of all the other rows if that is fewer, and its width is kept between $\Delta$ and $\omega_0$. A group's least variance is then the mean of $h$ over its rows, weighted by their memberships. This limit is applied to each group, even if the scales are otherwise equal.
 
 ## The core in numpy
 
@@ -818,12 +818,14 @@ Here $\Lambda$ is {glue:text}`criterion_COVARIATE_CAP`, and $M$ is the number of
 
 A likelihood says how well a density fits. It cannot say which parts of the density deserve to be called groups. Two overlapping lines may be just a way to describe one line with skewed errors. So we ask for a valley between them.
 
-An equal mixture of two normal densities with the same scale has a valley once their means are over two scales apart. Two lines have a different gap at each $x$, so we average the gap over the rows where both groups occur.
-Let $p_{ik}$ be the probability of group $k$ given $x_i$ alone, which is proportional to $\pi_k g_k(x_i)$. For the groups $j$ and $k$, take weights $\nu_i$ that are proportional to $p_{ij}\, p_{ik} / (p_{ij} + p_{ik})$ and sum to one. Their gap, in scales, is
+An equal mixture of two normal densities with the same scale has a valley once their means are over two scales apart. Two lines have a different gap at each $x$, and none where they cross. So we take an upper quantile of the gap, over the rows where both groups occur.
+Let $p_{ik}$ be the probability of group $k$ given $x_i$ alone, which is proportional to $\pi_k g_k(x_i)$. For the groups $j$ and $k$, take weights $\nu_i$ that are proportional to $p_{ij}\, p_{ik} / (p_{ij} + p_{ik})$ and sum to one. Their gap at row $i$, in scales, is
 
 $$
-D = \frac{2}{\sigma_j + \sigma_k} \sqrt{\sum_i \nu_i \left(\frac{x_i^\top\beta_j - x_i^\top\beta_k}{s(x_i)}\right)^2}.
+\frac{2}{\sigma_j + \sigma_k} \cdot \frac{|x_i^\top\beta_j - x_i^\top\beta_k|}{s(x_i)}.
 $$
+
+Let $D$ be the {glue:text}`criterion_WIDE_PART` quantile of these gaps, under the weights $\nu_i$.
 
 A light group hides more easily beside a heavy one. So let $o = \sum_i \nu_i\, p_{ij} / (p_{ij} + p_{ik})$ be the part of the pair that is group $j$. The two groups are *joined* if
 
@@ -840,7 +842,7 @@ With subjects, the squared gaps of a subject's rows are added up, less the part 
 
 Two kinds of fit are no answer, whatever their criterion. A model is *refused* if
 
-1. a group has too few rows for its coefficients: $n_k$ is less than a half plus the number of coefficients that it does not share; or
+1. a group has too few rows for its coefficients: $n_k$ is less than 1.5 plus the number of coefficients that it does not share; or
 2. the groups hold no more than half the rows: $N \le n/2$.
 
 The second rule disposes of the fits in which all the scales shrink together. Models are ranked by their joint BIC, with every refused model behind every other. The estimator's `candidates_` shows the best fit of each variant that it tried, with the chosen one first.
@@ -1122,6 +1124,7 @@ meanings = {
     "weighting_N_STEPS": "M steps with weights of importance",
     "criterion_COVARIATE_CAP": "Λ, in the cap on the covariates' credit",
     "criterion_LEAST_GAP": "Least gap between distinct groups, in scales",
+    "criterion_WIDE_PART": "The quantile of the gap that counts",
     "starts_N_SURFACES": "Elemental lines",
     "starts_CAPS": "Limits on their squared distances",
     "starts_N_LLOYD_STEPS": "Steps of k-means in a start",
