@@ -320,10 +320,10 @@ The published values are 2.017 and 1.283.
 :::{admonition} Proof
 :class: dropdown
 The proof of Lemma 3.3 gives the first claim. With two units, each is a group of its own, so the upper
-centre is
+centre is the larger of $Y_1$ and $Y_2$, which equals
 
 $$
-\max(Y_1, Y_2) = \frac{Y_1 + Y_2}{2} + \frac{|Y_1 - Y_2|}{2}.
+\frac{Y_1 + Y_2}{2} + \frac{|Y_1 - Y_2|}{2}.
 $$
 
 The first term has mean zero. Half the time the units come from one group, and $Y_1 - Y_2$ is $N(0, 2)$.

@@ -263,11 +263,11 @@ preference to trimming at a guessed level. In the paper's experiments, trusting 
 sharpness of $\lambda = \infty$) did as well as the weighted vote.
 
 :::{admonition} Orujov has since narrowed this advice
-He still offers a revised Algorithm 2 for data whose contamination is unknown, but he no longer claims that it
-beats a guessed level. In his later experiments, a trimming method (TCLUST-REG) at a fixed level of 30%, followed
+He still offers a revised Algorithm 2 for data whose contamination is unknown, but he now claims less for it
+against trimming at a guessed level. In his later experiments, a trimming method (TCLUST-REG) at a fixed level of 30%, followed
 by reweighting and a new step that recovers lost groups, was on average as accurate up to 20% of outliers. With
 more outliers, higher fixed levels were more accurate than his method. So generous trimming with those two steps
-is a reasonable alternative. See [what happened next](later).
+is a reasonable alternative, though this package does not have the recovery step. See [what happened next](later).
 :::
 
 For the goal `"outliers"`, `recommend` follows the earlier paper. Here are its settings for our case, which we

@@ -160,7 +160,10 @@ $$
 It is zero exactly when $Q_i$ is almost surely constant. The vote share $\bar X_B$ has variance
 
 $$
-v_B = p_i(1 - p_i)\Bigl\{\rho_i + \frac{1 - \rho_i}{B}\Bigr\}.
+\begin{aligned}
+v_B ={}& p_i(1 - p_i) \\
+&\times \Bigl\{\rho_i + \frac{1 - \rho_i}{B}\Bigr\}.
+\end{aligned}
 $$ (orujov-random-data-variance)
 :::
 
@@ -170,7 +173,10 @@ Given the data, $X_a$ and $X_b$ are independent, and each is 1 with probability 
 the data, $\mathbb{E}_iX_a = p_i$ and $\mathbb{E}_iX_aX_b = \mathbb{E}_iQ_i^2$. So
 
 $$
-\operatorname{Cov}_i(X_a, X_b) = \mathbb{E}_iQ_i^2 - p_i^2 = \operatorname{Var}_iQ_i .
+\begin{aligned}
+\operatorname{Cov}_i(X_a, X_b) &= \mathbb{E}_iQ_i^2 - p_i^2 \\
+&= \operatorname{Var}_iQ_i .
+\end{aligned}
 $$
 
 Each $X$ has variance $p_i(1 - p_i)$, which gives $\rho_i$. A variance is not negative, and is zero only
@@ -495,7 +501,10 @@ which tends to zero as $B \to \infty$. If $1/2 < p_i < 1$, the *floor* $\mathbb{
 at most $\bar F(p_i, \rho_i)$, which the paper calls the *envelope*:
 
 $$
-\bar F(p, \rho) = \frac{\rho p(1 - p)}{\rho p(1 - p) + (p - 1/2)^2}.
+\begin{aligned}
+\bar F(p, \rho) &= \frac{v}{v + (p - 1/2)^2}, \\
+v &= \rho p(1 - p).
+\end{aligned}
 $$ (orujov-random-data-envelope)
 :::
 
@@ -595,13 +604,13 @@ $\bar F(p, \rho) - \epsilon$.
 :::{admonition} Proof
 :class: dropdown
 We let $Q_i$ take two values. One is just below one half, and the moments fix the other. Write $v = \rho p(1 - p)$
-and take any $\lambda$ with $p - 1/2 < \lambda < p$. Let
+and take any $\lambda$ with $p - 1/2 < \lambda < p$. Give $Q_i$ the distribution
 
 $$
-Q_i = \begin{cases}
-p - \lambda & \text{with chance } \dfrac{v}{v + \lambda^2}, \\[2ex]
-p + v/\lambda & \text{with chance } \dfrac{\lambda^2}{v + \lambda^2}.
-\end{cases}
+\begin{aligned}
+\mathbb{P}(Q_i = p - \lambda) &= \frac{v}{v + \lambda^2}, \\
+\mathbb{P}(Q_i = p + v/\lambda) &= \frac{\lambda^2}{v + \lambda^2}.
+\end{aligned}
 $$
 
 Its moments are right:

@@ -92,8 +92,8 @@ p_{\hat z} \le \min_i Q_i .
 $$
 
 In particular, if $K = 2$ and the boundary set is not empty, then $p_{\hat z} < 1/2$. As $B$ grows the
-vote then fails, while selection succeeds provided that $p_{\hat z} > 0$. There are such distributions of a
-replicate.
+vote then fails, while selection succeeds provided that $p_{\hat z} > 0$. There are distributions of a
+replicate for which this happens.
 
 (iii) There are also distributions with every $Q_i > 1/2$ and $p_{\hat z} = 0$. The vote then finds $\hat z$
 with probability tending to one, though no replicate ever equals it.

@@ -223,7 +223,10 @@ $$
 and
 
 $$
-\mathbb{P}\{h_\mu(Y) \ne z^\star(Y)\} \le e^{-\Delta^2/(8\sigma^2)} + \delta^* .
+\begin{aligned}
+&\mathbb{P}\{h_\mu(Y) \ne z^\star(Y)\} \\
+&\quad\le e^{-\Delta^2/(8\sigma^2)} + \delta^* .
+\end{aligned}
 $$
 :::
 
@@ -347,11 +350,11 @@ $$
 \eta/2 + r_m + 2e^{-m\pi_{\min}/8} + e^{-m/2},
 $$
 
-both centres satisfy the following bound, which is the paper's (17):
+both centres satisfy $|\hat\theta_k - \mu_k| \le \epsilon^*$, where, as in the paper's equation (17),
 
 $$
 \begin{aligned}
-|\hat\theta_k - \mu_k| \le \epsilon^* ={}& \frac{7\sqrt{\delta^*}\,(\Delta + 3\sigma)}{\pi_{\min}} \\
+\epsilon^* ={}& \frac{7\sqrt{\delta^*}\,(\Delta + 3\sigma)}{\pi_{\min}} \\
 &+ 2\sigma\sqrt{\frac{\log(8/\eta)}{m\pi_{\min}}},
 \end{aligned}
 $$ (orujov-subsample-size-centres)
@@ -474,8 +477,7 @@ The theorem says that what counts is $m\pi_{\min}$, the expected number of units
 test this in two ways. First we look at the error of the centres. With $\eta = 1/5$, the second term of
 {eq}`orujov-subsample-size-centres` should exceed the errors of both centres in about nine samples out of
 ten, or more. So we compare it with the 90% quantile of the larger error. We let the separation grow as the
-theorem asks, with
-$\Delta/\sigma = 4/\sqrt{2\pi_{\min}}$. The factor 4 is our choice, since $C_1$ is not known.
+theorem asks, with $\Delta/\sigma = 4/\sqrt{2\pi_{\min}}$. The factor 4 is our choice, since $C_1$ is not known.
 """
 
 # %%
@@ -546,15 +548,15 @@ assert accuracy.min() > 0.5
 figure, axes = plt.subplots(1, 2, sharey=True)
 for k, share in enumerate(location.SHARES):
     curve = accuracy[share]
-    axes[0].plot(curve.index, curve, label=str(share), **look(k))
-    axes[1].plot(curve.index * share, curve, **look(k))
+    axes[0].plot(curve.index, curve, **look(k))
+    axes[1].plot(curve.index * share, curve, label=str(share), **look(k))
 axes[0].set(
     xscale="log",
     xlabel="subsample size m",
     ylabel="agreement with the quantizer",
 )
 axes[1].set(xlabel="expected units of the smaller group")
-axes[0].legend(title="mixing proportion")
+axes[1].legend(title="mixing proportion")
 book.figure(
     figure,
     "subsample_accuracy",

@@ -232,7 +232,10 @@ Given $W$, the guess $\psi_i$ is one fixed label. Its chance of being right is o
 numbers, and so is at most the largest:
 
 $$
-\mathbb{P}(\psi_i = z^0_i \mid W) \le \max_k \mathbb{P}(z^0_i = k \mid u_i).
+\begin{aligned}
+&\mathbb{P}(\psi_i = z^0_i \mid W) \\
+&\quad\le \max_k \mathbb{P}(z^0_i = k \mid u_i).
+\end{aligned}
 $$
 
 The right side has mean $1 - R^B$, which gives the first claim. The expected share is the average of

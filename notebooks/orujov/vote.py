@@ -167,7 +167,7 @@ Given $\mathcal{G}$, the data and the reference are constants. By Assumption 4.2
 fixed function of $(S_b, \omega_b)$. One function of independent, identically distributed arguments
 has independent, identically distributed values.
 
-In particular $h_1(u_i), \dots, h_B(u_i)$ are $B$ independent draws from one distribution on $K$ labels. The
+In particular $h_1(u_i), \dots, h_B(u_i)$ are $B$ independent draws from the same distribution on $K$ labels. The
 counts of such draws are multinomial, by definition.
 :::
 

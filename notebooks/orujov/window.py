@@ -119,9 +119,10 @@ probability at most $e^{-2Ba^2}$. A label with more than half of the votes wins,
 
 $$
 \begin{aligned}
-\mathbb{P}(\text{the vote is not } t_i) &\le \mathbb{P}(N_i \le B/2) \\
-&\le \mathbb{P}(N_i \le BQ_i - B\gamma) \\
-&\le e^{-2B\gamma^2} .
+&\mathbb{P}(\text{the vote is not } t_i) \\
+&\quad\le \mathbb{P}(N_i \le B/2) \\
+&\quad\le \mathbb{P}(N_i \le BQ_i - B\gamma) \\
+&\quad\le e^{-2B\gamma^2} .
 \end{aligned}
 $$
 
@@ -365,6 +366,7 @@ outliers cannot ruin it. We build them in turn.
 
 To say that a residual is large, we must know how large ordinary residuals are. Write the squared residual of
 unit $i$ from the nearest line of replicate $b$ as
+
 $$
 r_{bi} = \min_k \bigl(y_i - x_i^\top \theta^{(b)}_k\bigr)^2 .
 $$
