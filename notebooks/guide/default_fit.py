@@ -704,7 +704,7 @@ $$
 s(x) = \max(x^\top\gamma,\ 0.05).
 $$
 
-Here $x$ includes a 1 even if the groups have no intercept. The outliers' $\omega$, $\delta$ and $\tau$ are multiplied by the same factor. In the M steps above, each $r_{ik}$ and $e_i$ is divided by $s(x_i)$, so a noisy row counts for less.
+Here $x$ includes a 1 even if the groups have no intercept. For a rounded response the 0.05 is raised, to at most 1, so that no $\sigma_k^2 s(x)^2$ falls below $h$. The outliers' $\omega$, $\delta$ and $\tau$ are multiplied by the same factor. In the M steps above, each $r_{ik}$ and $e_i$ is divided by $s(x_i)$, so a noisy row counts for less.
 
 The M step for $\gamma$ regresses the sizes of the residuals on the covariates. Let $w_i = \sum_k w_{ik}$, which is the probability that row $i$ is no outlier. The new $\gamma$ is the least-squares fit, with the weights $w_i / s(x_i)^2$, of
 
@@ -712,7 +712,7 @@ $$
 \sum_k \frac{w_{ik}}{w_i}\, \frac{\sqrt{u_{ik}}\, |r_{ik}|}{\sigma_k}
 $$
 
-on $x_i$. Only the products $\sigma_k s(x)$ matter, so we must also fix the size of $\gamma$. We rescale it so that the ratio of the new $x_i^\top\gamma$ to the old $s(x_i)$ has a mean of 1, weighted by $w_i$.
+on $x_i$. Only the products $\sigma_k s(x)$ matter, so we must also fix the size of $\gamma$. We rescale it so that $x_i^\top\gamma$ has a mean of 1, weighted by $w_i$.
 
 ### Shared coefficients
 
