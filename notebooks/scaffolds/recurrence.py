@@ -362,7 +362,8 @@ book.figure(
 
 # %% [markdown]
 r"""
-Filling the whole table takes {glue:text}`n_steps` such steps. The next figure starts at the first step, and its slider takes you through the others. On the left is the block that is being tried.
+Filling the whole table takes {glue:text}`n_steps` such steps. The next figure starts at the first step, and its slider takes you through the others. (Point 0 is already gone at the first step. The search begins by trying $\{0\}$ as the first block, and to judge that choice it must first solve the seven points that remain.)
+On the left is the block that is being tried.
 On the right is the table so far, where ">" marks the current state. Watch a row's value fall when a better first block turns up. The last row, with all eight points, uses the finished rows above it.
 """
 
