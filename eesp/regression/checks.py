@@ -149,7 +149,7 @@ def require_valid_response(y: Floats, name: str, family: str, trials: Floats | N
             )
 
 
-def warn_if_binary(y: Floats, name: str) -> None:
+def warn_if_binary(y: Any, name: str) -> None:
     if y.min() == 0 and y.max() == 1 and (y == y.round()).all():
         warnings.warn(
             f"{name!r} is 0 or 1, which is not Gaussian. Use the binomial family.",

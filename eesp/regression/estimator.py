@@ -313,7 +313,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         )
         outcome = METHODS[self.method](problem)
         rows = outcome.model.prepared(rows)
-        order = np.lexsort(np.round(outcome.model.theta, 6).T[::-1])
+        order = _by_height(outcome.model.theta, rows)
         self._model = outcome.model.reordered(order)
         self._resampler = Resampler(rows, self._model, outcome, settings)
         if outcome.partition is None and weighting.are_pending(rows, self._model.variant):
@@ -785,6 +785,16 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
             x_name = str(getattr(against, "name", "x"))
         picture = Picture(X, y, fitted, labels, outlying > 0.5)
         return draw(picture, x_name if X.shape[1] == 1 else None, y_name, ax)
+
+
+def _by_height(theta: Floats, rows: Rows) -> Ints:
+    """The groups in order of their height at the median covariates, and then of their slopes."""
+    keys = theta.copy()
+    # The standard coordinates are centred at the median of the rows, whatever their counts.
+    if rows.counts is not None and rows.has_intercept:
+        middle = np.quantile(rows.design, 0.5, axis=1, weights=rows.counts, method="inverted_cdf")
+        keys[:, 0] = theta @ middle
+    return np.lexsort(keys.round(6).T[::-1])
 
 
 def _required(y: Any) -> Any:

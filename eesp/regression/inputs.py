@@ -123,7 +123,7 @@ def standard_data(
     if len(data) == 1:
         raise ValueError("Every covariate is zero and there is no intercept: nothing to fit.")
     if family == "gaussian":
-        checks.warn_if_binary(y, names[-1])
+        checks.warn_if_binary(columns.y, names[-1])
         needed = n_groups * (len(data) - 1) + (n_groups > 1)
         distinct = validation.count_distinct(data.T, needed)
         if distinct < needed:

@@ -20,8 +20,9 @@ from eesp.regression.likelihood.rows import Rows
 
 # In units of BIC's price for one parameter, for each covariate and each distinct group but one.
 COVARIATE_CAP = 5.0
-# In scales. Two equal normal densities have a valley beyond 2, and at this gap it is 5% deep.
-LEAST_GAP = 2.3
+# In scales. Two equal normal densities have a valley beyond 2, and at this gap it is 12% deep.
+LEAST_GAP = 2.5
+_WIDE_PART = 0.75  # the quantile of the gap that counts, since lines that cross have none there
 
 
 class Candidate:
@@ -54,7 +55,8 @@ class Candidate:
         """Why the model is no answer; empty if it is one."""
         model = self.model
         n_own = model.theta.shape[1] - len(model.variant.shared)
-        if model.sizes.min() < n_own + 0.5:
+        # So many rows would leave a group at most one residual that is free.
+        if model.sizes.min() < n_own + 1.5:
             return "a group has too few rows for its coefficients"
         if model.sizes.sum() <= self.rows.n_observations / 2:
             return "the groups hold under half the rows"
@@ -98,7 +100,8 @@ class Candidate:
                 squares = rows.by_subject(squares) - levels * ratio / (1 + ratio * lengths)
             odds = priors[[j, k]] / (priors[j] + priors[k] + TINY)
             overlap = priors[j] * odds[1] + TINY
-            distance = math.sqrt(abs(overlap @ squares) / overlap.sum())
+            square = np.quantile(squares, _WIDE_PART, weights=overlap, method="inverted_cdf")
+            distance = math.sqrt(abs(square))
             imbalance = np.ptp(np.log(odds @ overlap + TINY))
             if distance < LEAST_GAP + imbalance / 2:
                 modes[modes == modes[k]] = modes[j]

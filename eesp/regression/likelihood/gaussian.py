@@ -43,7 +43,9 @@ def noise_factors(rows: Rows, parameters: Parameters, variant: Variant) -> Float
     """s, which broadcasts to (B, K, n)."""
     if variant.noise == "growing":
         linear = parameters.noise_slopes @ rows.noise_design
-        return np.maximum(linear, LEAST_FACTOR)[:, None]
+        # The factor must not take a variance below what the response's rounding hides.
+        hidden = rows.reference.least_variance / parameters.variances.min(axis=1, keepdims=True)
+        return np.maximum(linear, np.sqrt(hidden).clip(LEAST_FACTOR, 1))[:, None]
     if variant.noise == "weights" and rows.weights is not None:
         return rows.weights[None, None] ** -0.5
     return np.ones((1, 1, 1))
@@ -95,7 +97,7 @@ def _noise_sums(rows: Rows, parameters: Parameters, variant: Variant, posterior:
     return {
         "noise_gram": (sizes[:, None] * scaled) @ scaled.mT,
         "noise_scores": np.vecdot(scaled, (posterior.rows * standard).sum(axis=1)[:, None]),
-        "noise_total": np.vecdot(scaled, sizes[:, None]),
+        "noise_total": sizes @ rows.noise_design.T,
     }
 
 
@@ -103,7 +105,7 @@ def _noise_slopes(found: Sums, parameters: Parameters, variant: Variant) -> Floa
     if variant.noise != "growing":
         return np.eye(1, parameters.noise_slopes.shape[1]).repeat(len(found["sizes"]), axis=0)
     slopes = solve_damped(found["noise_gram"], found["noise_scores"])
-    # The factor keeps its size on average, and σ follows the size of the errors.
+    # The factor is 1 at the mean covariates, and σ follows the size of the errors.
     ratio = np.vecdot(slopes, found["noise_total"]) / (found["sizes"].sum(axis=1) + TINY)
     return np.where(
         ratio[:, None] > 1e-9, slopes / (ratio[:, None] + TINY), parameters.noise_slopes
@@ -124,10 +126,7 @@ def maximise(found: Sums, rows: Rows, parameters: Parameters, variant: Variant) 
         centre = np.minimum(variances, harmonic)
         prior_rows = rows.reference.prior_rows
         variances = (squares + prior_rows * centre) / (sizes + prior_rows)
-        hidden = found["hidden"] / sizes
-    else:
-        hidden = found["hidden"].sum(axis=1, keepdims=True) / total
-    variances = np.maximum(variances, hidden + LEAST_VARIANCE) * np.ones_like(sizes)
+    variances = np.maximum(variances, found["hidden"] / sizes + LEAST_VARIANCE)
     return parameters._replace(
         coefficients=parameters.coefficients + step,
         variances=variances,

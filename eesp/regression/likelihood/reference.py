@@ -11,7 +11,7 @@ from eesp._core.jit import Floats, Ints
 LEAST_VARIANCE = 1e-18
 TRIMMED = 0.35  # robust fits leave out this share of the rows
 _CONCENTRATION_STEPS = 8
-_HEAPED = 4  # times as many rows as the typical value has
+_HEAPED = 3  # times as many rows as the typical value has
 _MOST_HEAPS = 30
 _FEWEST_VALUES = 10  # of a covariate that is taken to be continuous
 _POWERS = np.linspace(-1.25, 3.25, 10)  # tried for the Yeo-Johnson transform; none is 0 or 2
@@ -104,8 +104,8 @@ class Reference(NamedTuple):
 
 
 def _least_variance(width: Floats | float) -> Floats:
-    """With this variance, a normal density times the width of an interval is at most 1."""
-    return np.square(width) / (2 * math.pi) + LEAST_VARIANCE
+    """That of a value which lies between two steps of this width, and is rounded to either."""
+    return np.square(width) / 4 + LEAST_VARIANCE
 
 
 def _heaps(response: Floats, values: Floats, counts: Ints) -> tuple[Floats, Floats]:
