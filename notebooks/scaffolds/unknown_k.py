@@ -15,6 +15,10 @@ r"""
 *Raykov and Little, appendix E.1.*
 
 The recurrence needs only a cost that is a sum over clusters. Can it choose the number of clusters too? And how near do the usual heuristics come to its answer?
+The answer depends on the cost, so we end by showing how the package sets a prior, and with it a cost, when you give none.
+
+**This chapter assumes** [the recurrence for a fixed $K$](recurrence) and [the planar samples](coverage). It uses the Dirichlet-process mixture, which it states briefly and
+[a later chapter](split_merge) derives.
 """
 
 # %% tags=["parameters"]
@@ -293,6 +297,131 @@ Compare rows within one objective. On the objective where it does worse, the Del
 
 Is the exact mode nearer to the true groups? It is {glue:text}`exact_vi:.2f` bits from them. MAP-DP's distance less that is {glue:text}`further:+.2f` bits, with a 95% interval from {glue:text}`low:+.2f` to {glue:text}`high:+.2f`.
 With twelve points, even the mode is not close. The summary likewise finds that a better score need not bring truer groups.
+
+## Where the prior comes from
+
+So far we have chosen the prior by hand. What should a program do when it is given only the data? This section is our own, and describes the default of `sample_partitions`.
+
+The prior must say how wide a cluster is expected to be. It is tempting to take a fixed share of the whole data's spread, as we did above. But that spread measures how far apart the clusters are,
+and says little about how wide each one is. Here are ten round clusters of twelve points in a row, ten standard deviations apart.
+We sample under a prior that gives a cluster half of each column's variance.
+"""
+
+# %%
+from eesp import sample_partitions
+from eesp.mixture import NormalInverseWishart
+
+rng = np.random.default_rng(0)
+truth = np.repeat(np.arange(10), 12)
+row = rng.normal(size=(120, 2)) + np.outer(truth, [10, 0])
+
+wide = sample_partitions(row, base=NormalInverseWishart(), n_sweeps=1000)
+print(f"sizes of the clusters: {np.bincount(wide.labels)}")
+
+# %% [markdown]
+r"""
+The true sizes are all twelve. Under that prior a cluster as narrow as the true ones is all but impossible, and so the posterior runs neighbours together. We need the spread *within* clusters. That takes a partition, which is what we set out to find.
+The way out of the circle is to try many partitions, which we call *starts*, and let each suggest its own prior.
+
+Suppose that a start has $K$ clusters of $n$ points in $d$ dimensions. Let $W$ be its pooled covariance: the sum of the outer products of the points' deviations from their clusters' means, over $n - K$.
+The start suggests the prior
+
+$$
+\Sigma \sim \text{inverse-Wishart}(\nu,\, \nu W), \qquad \mu \mid \Sigma \sim N(\bar x,\, \Sigma / \kappa)
+$$ (suggested-prior)
+
+for a cluster's covariance $\Sigma$ and mean $\mu$, where $\bar x$ is the mean of all the points. The expectation of $\Sigma^{-1}$ is then $W^{-1}$.
+
+- The degrees of freedom are $\nu = d + 2 + 10 d^2 / n$. With many points this is near $d + 2$, which lets the clusters' shapes differ freely. With few points for each entry of a covariance,
+  it is larger, and holds the shapes close to $W$.
+- Under {eq}`suggested-prior`, the squared Mahalanobis distance of a mean from $\bar x$ has expectation $d / \kappa$. We choose $\kappa$ to match the start's means, but take at most 0.01.
+  A small $\kappa$ makes each further cluster costly, which keeps one cloud from being cut in pieces.
+
+The constants 10 and 0.01 are not derived. We chose them on simulated and real data. Each start is scored by its log marginal posterior under its own prior, which is minus the sum of its collapsed
+scores, with $\alpha = 0.3$. For starts we cut the tree of Ward's method {cite:p}`ward1963` at each number of clusters.
+"""
+
+# %%
+from scipy.cluster.hierarchy import fcluster, ward
+
+
+def suggested_prior(X, labels):
+    n, d = X.shape
+    means = np.array([X[labels == k].mean(axis=0) for k in np.unique(labels)])
+    deviations = X - means[labels]
+    W = deviations.T @ deviations / (n - len(means))
+    dof = d + 2 + 10 * d**2 / n
+    offsets = means - X.mean(axis=0)
+    squares = (offsets @ np.linalg.inv(W) * offsets).sum(axis=1)
+    kappa = 1 / max(squares.mean() / d, 100)
+    return NormalInverseWishart(X.mean(axis=0), kappa, dof, dof * W)
+
+
+def log_posterior(X, labels):
+    score = collapsed_score(X, suggested_prior(X, labels), alpha=0.3)
+    return -partition_cost(score, labels)
+
+
+tree = ward(row)
+starts = {K: fcluster(tree, K, "maxclust") - 1 for K in range(1, 21)}
+scores = {K: log_posterior(row, start) for K, start in starts.items()}
+best = max(scores, key=scores.get)
+print(f"the best start has {best} clusters")
+
+# %% tags=["hide-input"]
+from eesp.mixture import empirical_bayes
+
+assert np.bincount(wide.labels).max() >= 24
+assert best == 10 and scores[1] > scores[2]
+ours = suggested_prior(row, starts[best])
+packaged = empirical_bayes.suggested_base(row, starts[best], 1.0)
+assert np.allclose(ours.scale, packaged.scale)
+assert np.isclose(ours.kappa, packaged.kappa)
+
+figure, ax = plt.subplots(figsize=(7, 3))
+ax.plot(list(scores), list(scores.values()), "o-")
+ax.set(
+    xlabel="clusters in the start",
+    ylabel="log marginal posterior",
+    xticks=range(2, 21, 2),
+)
+book.figure(
+    figure,
+    "scores_of_starts",
+    "Ward's clusterings of the ten clusters in a row, each scored under the prior that it suggests.",
+    "The score falls from one cluster to a trough, jumps to its highest value at ten clusters, and falls again.",
+)
+
+# %% [markdown]
+r"""
+The score falls before it rises. So a search that began with one cluster, and split it only while the score improved, would never leave it. A list of starts steps over the trough.
+
+The package follows this rule with a longer list. It runs Ward's method on several scalings of the columns, and adds the partitions of Gaussian mixtures.
+[The reference](../api.md#the-default-prior) gives the list. The prior of the best start is then fixed, and the chains are free to move to any other partition.
+
+One more step comes first. Measurements are often rounded, and points that share a rounded value look like a cluster with no variance at all, to which a normal density gives an enormous likelihood.
+So the package replaces each rounded value by a random draw from the interval that rounds to it. We try the default on the row, and on one cloud of whole numbers.
+"""
+
+# %%
+cloud = rng.normal(size=(300, 2)).round()
+found = {}
+for name, X in {"row": row, "cloud": cloud}.items():
+    found[name] = sample_partitions(X, n_sweeps=1000).labels
+    print(f"{name}: sizes of the clusters {np.bincount(found[name])}")
+
+# %% tags=["hide-cell"]
+assert agreement(found["row"], truth) == 1 and found["cloud"].max() == 0
+
+# %% [markdown]
+r"""
+A prior that is set from the data in this way is called *empirical Bayes*. It uses the data twice, and the draws do not carry the uncertainty of the prior itself. So the posterior is somewhat surer than it should be.
+
+## What this chapter showed
+
+- The recurrence minimises any cost that is a sum over clusters, and so can choose their number. A penalised SSE and minus a log posterior are two such costs.
+- DP-means and MAP-DP lower those costs one point at a time, and can stop short of the minimum. The exact minimum need not be close to the true groups either.
+- A prior that is tied to the whole data's spread can merge clusters that are far apart. The package's default takes the spread within the clusters of the best of many starts.
 
 ## Exercises
 
