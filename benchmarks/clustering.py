@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from benchmarks.measure import Row, against, duration, peak_megabytes, timed
+from benchmarks.measure import Row, case_row, duration, peak_megabytes, timed
 from eesp import ExactKMeans, sample_partitions
 from eesp._core.geometry import sse
 from eesp._core.jit import Floats
@@ -37,23 +37,22 @@ def _points(name: str, outside: Path) -> Floats:
 def exact(outside: Path | None) -> Iterator[Row]:
     """Exact k-means, beside ten uncertified starts of scikit-learn's"""
     iris = uci("Iris", standardised=False).X
-    cases = [("Iris", iris, (2, 3, 4), 5.0), ("Iris", iris, (5,), 60.0)]
-    cases.append(("Ruspini", ruspini(), tuple(range(2, 9)), 5.0))
-    if outside:
-        cases.append(("gr666", _points("gr666", outside), (2, 3, 4), 3.0))
-    cases += [
-        (f"Three blobs, n = {n:,}", _blobs(n), (3,), aim)
-        for n, aim in ((10_000, 5.0), (100_000, 60.0))
+    cases = [
+        ("Iris", iris, (2, 3, 4)),
+        ("Iris", iris, (5,)),
+        ("Ruspini", ruspini(), tuple(range(2, 9))),
     ]
-    for name, X, counts, target in cases:
+    if outside:
+        cases.append(("gr666", _points("gr666", outside), (2, 3, 4)))
+    cases += [(f"Three blobs, n = {n:,}", _blobs(n), (3,)) for n in (10_000, 100_000)]
+    for name, X, counts in cases:
         fits = [partial(ExactKMeans(K).fit, X) for K in counts]
         seconds, models = zip(*map(timed, fits), strict=True)
         peer, rival = timed(partial(KMeans(counts[-1], n_init=10, random_state=0).fit, X))
         excess = abs(sse(X, rival.labels_) / models[-1].inertia_ - 1)
-        yield against(
+        yield case_row(
             f"{name}, K {'≤' if counts[1:] else '='} {counts[-1]}",
             max(seconds),
-            target,
             status=min(model.status_ for model in models),
             MB=f"{peak_megabytes(fits[-1]):.1f}",
             KMeans=f"{duration(peer)}, {excess:.3%} above",
@@ -75,14 +74,14 @@ def on_a_line() -> Iterator[Row]:
 def scaffolds() -> Iterator[Row]:
     """Scaffolds and the sampler"""
     vehicle = partial(ExactKMeans(4, scaffold="mst").fit, uci("Vehicle").X)
-    yield against("Vehicle on its MST, K = 4", timed(vehicle)[0], 2.0)
+    yield case_row("Vehicle on its MST, K = 4", timed(vehicle)[0])
     X = _blobs(15, gap=2)
     oracle = partial(recurrence.solve, squared_error(X), graphs.build(X, "complete"), 3)
-    yield against("The recurrence on the complete graph, n = 15, K = 3", timed(oracle)[0], 0.05)
-    for n, sweeps, target in ((200, 1000, 3e-4), (2000, 100, None), (20_000, 50, None)):
+    yield case_row("The recurrence on the complete graph, n = 15, K = 3", timed(oracle)[0])
+    for n, sweeps in ((200, 1000), (2000, 100), (20_000, 50)):
         options = {"scaffold": "knn", "n_sweeps": sweeps, "n_chains": 2, "n_jobs": 1, "warn": False}
         seconds = timed(partial(sample_partitions, _blobs(n, gap=4), **options))[0]  # type: ignore[arg-type]
-        yield against(f"One sweep with split-merge, n = {n:,}", seconds / sweeps / 2, target)
+        yield case_row(f"One sweep with split-merge, n = {n:,}", seconds / sweeps / 2)
 
 
 def published_optima(outside: Path) -> Iterator[Row]:

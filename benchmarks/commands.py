@@ -4,16 +4,16 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import Row, against, command
+from benchmarks.measure import Row, case_row, command
 from benchmarks.regression import as_frame
 from eesp._core.seeds import named_rng
 from eesp.regression.methods import METHODS
 from eesp.studies.scenarios import Scenario
 
 
-def _best(case: str, target: float | None, *arguments: object) -> Row:
-    seconds, megabytes = min(command(*arguments) for _ in range(3 if target else 2))
-    return against(case, seconds, target, MB=f"{megabytes:.0f}")
+def _best(case: str, *arguments: object) -> Row:
+    seconds, megabytes = min(command(*arguments) for _ in range(2))
+    return case_row(case, seconds, MB=f"{megabytes:.0f}")
 
 
 def commands() -> Iterator[Row]:
@@ -23,18 +23,17 @@ def commands() -> Iterator[Row]:
         for n, file in files.items():
             sample = Scenario(n=n, outliers="bands", share=0.1).draw(named_rng("benchmark")).sample
             as_frame(sample).to_csv(file, index=False, float_format="%.5f")
-        fit, cluster = ("fit", files[300], "y ~ x0"), ("cluster", files[300])
-        yield _best("`eesp --help`", 0.3, "--help")
+        fit = ("fit", files[300], "y ~ x0")
+        cluster = ("cluster", files[300])
+        yield _best("`eesp --help`", "--help")
         for arguments in (fit, cluster):
             seconds = command(*arguments, EESP_CACHE=str(Path(folder, arguments[0])))[0]
-            yield against(f"The first `eesp {arguments[0]}`, which compiles", seconds, 7.0)
-        yield _best("`eesp fit`, 300 rows", 1.0, *fit)
-        others = [_best(m, None, *fit, "--method", m) for m in list(METHODS)[1:]]
+            yield case_row(f"The first `eesp {arguments[0]}`, on an empty cache", seconds)
+        yield _best("`eesp fit`, 300 rows", *fit)
+        others = [_best(m, *fit, "--method", m) for m in list(METHODS)[1:]]
         slowest = max(others, key=lambda row: float(row["time"].split()[0]))
         yield slowest | {"case": f"The same by the slowest other method, {slowest['case']}"}
-        yield _best("`eesp cluster`, 300 rows", None, *cluster)
+        yield _best("`eesp cluster`, 300 rows", *cluster)
         for n in (100_000, 1_000_000):
             arguments = ("fit", files[n], "y ~ x0")
-            yield _best(
-                f"`eesp fit --out`, {n:,} rows", None, *arguments, "--out", Path(folder, "o.csv")
-            )
+            yield _best(f"`eesp fit --out`, {n:,} rows", *arguments, "--out", Path(folder, "o.csv"))

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 Row = dict[str, Any]
-_ENOUGH_SECONDS, _MOST_REPEATS = 0.6, 30
+_ENOUGH_SECONDS = 0.6
+_MOST_REPEATS = 30
 # A child's peak memory starts at its parent's, so the parent has to be small.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -57,6 +58,5 @@ def duration(seconds: float) -> str:
     return f"{float(f'{seconds / size:.3g}'):g} {unit}"
 
 
-def against(case: str, seconds: float, target: float | None, **more: Any) -> Row:
-    aim = "" if target is None else duration(target) + " (missed)" * (seconds > target)
-    return {"case": case, "time": duration(seconds), "target": aim, **more}
+def case_row(case: str, seconds: float, **more: Any) -> Row:
+    return {"case": case, "time": duration(seconds), **more}

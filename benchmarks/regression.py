@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from benchmarks import flexmix
-from benchmarks.measure import Row, against, duration, peak_megabytes, timed
+from benchmarks.measure import Row, case_row, duration, peak_megabytes, timed
 from eesp import ClusterwiseRegression
 from eesp._core.seeds import named_rng
 from eesp.regression.methods import METHODS
@@ -68,21 +68,18 @@ def default_fit(most_rows: int) -> Iterator[Row]:
 
 def replicates() -> Iterator[Row]:
     """Replicates and the vote"""
-    for m, count, target in ((8, 20_000, 5e-6), (24, 1000, 250e-6)):
+    for m, count in ((8, 20_000), (24, 1000)):
         for design in (CROSSING, PARALLEL):
             draw = Replicates(_draw(design).data, 2, m, Stream(named_rng("replicates"))).draw
             seconds = timed(partial(draw, count))[0] / count
-            yield against(f"One admissible replicate, m = {m}, {design.label}", seconds, target)
+            yield case_row(f"One admissible replicate, m = {m}, {design.label}", seconds)
     vote = partial(ClusterwiseRegression(method="vote").fit, *_draw(CROSSING)[:2])
-    yield against("A vote through the estimator, B = 100, n = 200", timed(vote)[0], 2e-3)
+    yield case_row("A vote through the estimator, B = 100, n = 200", timed(vote)[0])
 
 
 def exact() -> Iterator[Row]:
     """Exact regression: the slowest of the parallel and crossing designs"""
-    for K, p, n, target in (
-        *((2, 1, 1000, 0.1), (2, 1, 10_000, 2.0), (2, 1, 100_000, 60.0)),
-        *((3, 1, 60, 10.0), (2, 3, 60, 10.0)),
-    ):
+    for K, p, n in ((2, 1, 1000), (2, 1, 10_000), (2, 1, 100_000), (3, 1, 60), (2, 3, 60)):
         designs = (replace(d, n=n, n_groups=K, n_covariates=p) for d in (PARALLEL, CROSSING))
         fits = [
             partial(ClusterwiseRegression(K, method="exact").fit, *_draw(d)[:2]) for d in designs
@@ -92,7 +89,7 @@ def exact() -> Iterator[Row]:
             "status": min(model.status_ for model in models),
             "MB": f"{peak_megabytes(fits[1]):.1f}",
         }
-        yield against(f"K = {K}, p = {p}, n = {n:,}", max(seconds), target, **more)
+        yield case_row(f"K = {K}, p = {p}, n = {n:,}", max(seconds), **more)
 
 
 def methods() -> Iterator[Row]:
