@@ -418,14 +418,13 @@ The centre is the smaller of the pooled variance and the harmonic mean of the va
 
 This prior keeps a group of a few rows from shrinking while the others stay wide. **It does not bound the likelihood.** All the scales can still shrink together, with each line through a few rows and every other row an outlier. The first exercise shows how. We deal with such a fit later, by [refusing it](default-refusals).
 
-Rounded responses bring a second danger, because many rows can then lie exactly on a line. A recorded value stands for an interval of width $\Delta$, and the probability of that interval is about $\Delta$ times the density. A probability cannot exceed 1, so we require
-$\Delta / \sqrt{2\pi\sigma_k^2} \le 1$. That is, no variance may be less than
+Rounded responses bring a second danger, because many rows can then lie exactly on a line. Suppose that responses are recorded in steps of $\Delta$. A true value half way between two steps is rounded up or down, and so is recorded with an error of $\Delta/2$. The record cannot show that a group is tighter than that. So we allow no variance less than
 
 $$
-h = \frac{\Delta^2}{2\pi}.
+h = \frac{\Delta^2}{4}.
 $$ (default-rounding)
 
-For a response with many digits, $h$ is too small to matter.
+With this limit, the density times $\Delta$, which is about the probability of a recorded value, also stays below 1. For a response with many digits, $h$ is too small to matter.
 
 People also round some values more than others. A *heap* is a value of the response that has at least {glue:text}`reference_HEAPED` times as many rows as is usual, by the median over the distinct values. We allow for the {glue:text}`reference_MOST_HEAPS` largest heaps. The rows of a heap use a wider interval in {eq}`default-rounding`.
 It reaches to each side until it holds as many other rows as the heap has, or half of all the other rows if that is fewer, and its width is kept between $\Delta$ and $\omega_0$. A group's least variance is then the mean of $h$ over its rows, weighted by their memberships. This limit is applied to each group, even if the scales are otherwise equal.
