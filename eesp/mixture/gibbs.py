@@ -36,18 +36,29 @@ class Chain(NamedTuple):
 
 
 def start(model: Whitened, labels: Ints) -> Chain:
+    """A chain at this partition, with u = 1."""
     d = model.points.shape[1]
-    labels, counts = np.unique(labels, return_inverse=True)[1], np.zeros(6, np.int64)
-    counts[N_CLUSTERS], none = labels.max() + 1, np.empty(0)
-    clusters, slots = np.empty((0, d + 1, d + 1)), np.empty(0, np.int64)
-    chain = with_room(Chain(labels, clusters, slots, counts, np.zeros(1), none, np.empty(d)))
+    labels = np.unique(labels, return_inverse=True)[1]
+    counts = np.zeros(6, np.int64)
+    counts[N_CLUSTERS] = labels.max() + 1
+    without_slots = Chain(
+        labels=labels,
+        clusters=np.empty((0, d + 1, d + 1)),
+        slots=np.empty(0, np.int64),
+        counts=counts,
+        auxiliary=np.zeros(1),
+        weights=np.empty(0),
+        row=np.empty(d),
+    )
+    chain = with_room(without_slots)
     rebuild(model, chain)
     return chain
 
 
 def with_room(chain: Chain) -> Chain:
     """With slots for half as many clusters again, if it has none to spare."""
-    count, old = chain.counts[N_CLUSTERS], len(chain.slots)
+    count = chain.counts[N_CLUSTERS]
+    old = len(chain.slots)
     if count < old:
         return chain
     new = count + count // 2 + 4
@@ -73,10 +84,13 @@ def rebuild(model: Whitened, chain: Chain) -> float:
 
 @inner
 def close(chain: Chain, label: int) -> None:
-    slots, last = chain.slots, chain.counts[N_CLUSTERS] - 1
+    """Give up a cluster's label, by moving it behind those in use."""
+    slots = chain.slots
+    last = chain.counts[N_CLUSTERS] - 1
     for k in range(last):
         if slots[k] == label:
-            slots[k], slots[last] = slots[last], label
+            slots[k] = slots[last]
+            slots[last] = label
     chain.counts[N_CLUSTERS] = last
 
 
@@ -87,13 +101,15 @@ def withdraw(model: Whitened, prior: Factors, chain: Chain, i: int) -> int:
 
     Returns the heaviest.
     """
-    label, d = chain.labels[i], len(chain.row)
+    label = chain.labels[i]
+    d = len(chain.row)
     chain.labels[i] = -1
     if chain.clusters[label, d, d] == 1.0:
         close(chain, label)
     elif not wishart.move(model, chain.clusters[label], i, -1.0, chain.row):
         rebuild(model, chain)
-    n_clusters, heaviest = chain.counts[N_CLUSTERS], 0
+    n_clusters = chain.counts[N_CLUSTERS]
+    heaviest = 0
     wishart.empty(chain.clusters[chain.slots[n_clusters]])
     for k in range(n_clusters + 1):
         cluster = chain.clusters[chain.slots[k]]
@@ -116,11 +132,13 @@ def scan(model: Whitened, prior: Factors, chain: Chain, greedy: bool, rng: Gener
         choice = withdraw(model, prior, chain, i)
         n_clusters = chain.counts[N_CLUSTERS]
         if not greedy:
-            top, total = weights[choice], 0.0
+            top = weights[choice]
+            total = 0.0
             for k in range(n_clusters + 1):
                 total += math.exp(weights[k] - top)
                 weights[k] = total
-            level, choice = total * rng.random(), 0
+            level = total * rng.random()
+            choice = 0
             while weights[choice] <= level:
                 choice += 1
         chain.counts[N_CLUSTERS] += choice == n_clusters
@@ -130,12 +148,14 @@ def scan(model: Whitened, prior: Factors, chain: Chain, greedy: bool, rng: Gener
 
 def map_dp(model: Whitened, prior: Factors, labels: Ints) -> Ints:
     """Coordinate ascent on the collapsed posterior, from a partition."""
-    chain, unused = start(model, labels), np.random.default_rng(0)
+    chain = start(model, labels)
+    unused = np.random.default_rng(0)
     for _ in range(100):
         before = chain.labels.copy()
         chain.counts[PLACE] = 0
         while chain.counts[PLACE] < len(labels):
-            scan(model, prior, chain := with_room(chain), True, unused)
+            chain = with_room(chain)
+            scan(model, prior, chain, True, unused)
         if (chain.labels == before).all():
             break
     return np.unique(chain.labels, return_inverse=True)[1]

@@ -15,6 +15,8 @@ from eesp.scaffold.wishart import Whitened
 
 
 class Record(NamedTuple):
+    """Where a chain writes its state after each sweep."""
+
     n_clusters: Ints
     log_posterior: Floats
     partitions: Any
@@ -34,7 +36,8 @@ def _sweep(
     rng: Generator,
 ) -> int:
     """Returns the sweep at which it stopped, or -1 if the slice sampler reached its limit."""
-    d, counts = len(chain.row), chain.counts
+    d = len(chain.row)
+    counts = chain.counts
     for sweep in range(sweeps[0], sweeps[1]):
         gibbs.scan(model, prior, chain, False, rng)
         while counts[PLACE] < len(chain.labels) + n_moves:
@@ -42,17 +45,21 @@ def _sweep(
                 return sweep
             split_merge.split_or_merge(model, prior, chain, guide, rng)
             counts[PLACE] += 1
-        counts[PLACE], n_clusters = 0, counts[N_CLUSTERS]
-        v, total = chain.auxiliary[0], gibbs.rebuild(model, chain)
+        counts[PLACE] = 0
+        n_clusters = counts[N_CLUSTERS]
+        v = chain.auxiliary[0]
+        total = gibbs.rebuild(model, chain)
         if prior.sigma > 0.0:
-            v = chain.auxiliary[0] = priors.slice_auxiliary(prior, n_clusters, v, limit, rng)
+            v = priors.slice_auxiliary(prior, n_clusters, v, limit, rng)
+            chain.auxiliary[0] = v
             if math.isnan(v):
                 return -1
             total += priors.log_auxiliary(prior, 0 * n_clusters, v)
         for k in range(n_clusters):
             total += prior.log_sizes[int(chain.clusters[chain.slots[k], d, d])]
             total += priors.log_opening(prior, k, v)
-        record.n_clusters[sweep], record.log_posterior[sweep] = n_clusters, total
+        record.n_clusters[sweep] = n_clusters
+        record.log_posterior[sweep] = total
         if record.rows[sweep] >= 0:
             for i in range(len(chain.labels)):
                 record.partitions[record.rows[sweep], i] = chain.labels[i]
@@ -70,7 +77,8 @@ def advance(
     rng: Generator,
 ) -> Chain:
     """Run these sweeps. The chain that is returned may have more room."""
-    done, limit = sweeps[0], priors.MAX_EVALUATIONS
+    done = sweeps[0]
+    limit = priors.MAX_EVALUATIONS
     while done < sweeps[1]:
         chain = gibbs.with_room(chain)
         done = _sweep(model, prior, chain, guide, n_moves, (done, sweeps[1]), record, limit, rng)

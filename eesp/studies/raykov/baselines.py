@@ -22,13 +22,16 @@ def single_linkage(X: Floats, k: int) -> Ints:
 
 def dp_means(X: Floats, penalty: float, rng: Generator) -> Ints:
     """Lloyd's method, except that a point whose square exceeds the penalty opens a cluster."""
-    labels, order = np.zeros(len(X), np.int64), rng.permutation(len(X))
+    labels = np.zeros(len(X), np.int64)
+    order = rng.permutation(len(X))
     while True:
-        centres, before = centroids(X, labels, np.ones(len(X))), labels.copy()
+        centres = centroids(X, labels, np.ones(len(X)))
+        before = labels.copy()
         for i in order:
             squares = ((centres - X[i]) ** 2).sum(axis=1)
             if squares.min() > penalty:
-                labels[i], centres = len(centres), np.vstack([centres, X[i]])
+                labels[i] = len(centres)
+                centres = np.vstack([centres, X[i]])
             elif squares.min() < squares[labels[i]]:
                 labels[i] = squares.argmin()
         if (labels == before).all():

@@ -10,19 +10,19 @@ from eesp.scaffold import coverage, graphs
 from eesp.studies.raykov import baselines, designs
 from eesp.studies.runner import Cell, Record, Runner, study
 
-GAPS, SCAFFOLDS = (
-    (0, 1, 2, 3, 4, 5, 6),
-    ("MST", "2-NN-MST", "3-NN-MST", "5-NN-MST", "Gabriel", "Delaunay"),
-)
+GAPS = (0, 1, 2, 3, 4, 5, 6)
+SCAFFOLDS = ("MST", "2-NN-MST", "3-NN-MST", "5-NN-MST", "Gabriel", "Delaunay")
 # Samples of each mixture, by its size.
 SIZES = {15: 40, 30: 40, 60: 40, 125: 40, 250: 20, 500: 10, 600: 8, 1500: 5, 4000: 5}
-GAP, DISC = 3.0, 3.5
+GAP = 3.0
+DISC = 3.5
 
 
 @study(batch=20)
 def at_separation(replication: int, seed: int, gap: float) -> Iterator[Record]:
     X = designs.blobs(rng := named_rng("separation", replication, seed=seed), 60, gap).X
-    candidate, best = baselines.kmeans(X, 3, "k-means++ ×20", rng), designs.optimum(X, 3)
+    candidate = baselines.kmeans(X, 3, "k-means++ ×20", rng)
+    best = designs.optimum(X, 3)
     found = designs.covers(sse(X, candidate), best.value)
     for name in SCAFFOLDS:
         graph = designs.scaffold(X, name)

@@ -22,16 +22,25 @@ from eesp.studies.raykov.designs import (
     blobs,
     covers,
     narrow_base,
+    optimum,
     optimum_on,
     scaffold,
 )
 from eesp.studies.runner import Cell, Record, Runner, study
 
-N, K, PER_FAMILY = 12, 3, 30
-PENALTY, ALPHA, N_RESTARTS = 6.0, 1.0, 3
+N = 12
+K = 3
+PER_FAMILY = 30
+# Enough for intervals of about 1.5 points, against the summary's smallest lead of 3.3.
+PER_FAMILY_AGAINST_RESTARTS = 250
+RESTARTED = "k-means++ ×20"
+PENALTY = 6.0
+ALPHA = 1.0
+N_RESTARTS = 3
 UNKNOWN_K_SCAFFOLDS = ("complete", "Delaunay", "Gabriel", "2-NN-MST", "MST")
 ABLATED = ("path", "MST", "2-NN-MST", "3-NN-MST", "5-NN-MST", "radius", "Gabriel", "Delaunay")
-ABLATION_N, ABLATION_K = 15, 4
+ABLATION_N = 15
+ABLATION_K = 4
 
 
 def sample(family: str, replication: int, seed: int = PAPER_SEED, n: int = N) -> Labelled:
@@ -49,7 +58,8 @@ def _cells() -> list[Cell]:
 
 @study(batch=10)
 def fixed_k(replication: int, seed: int, family: str) -> Iterator[Record]:
-    (X, truth), full = sample(family, replication, seed), complete_support()
+    X, truth = sample(family, replication, seed)
+    full = complete_support()
     fits: dict[str, Ints | None] = {}
     shares = {}
     for name in SCAFFOLDS:
@@ -74,14 +84,39 @@ def fixed_k_results(runner: Runner) -> pd.DataFrame:
     return runner.run(fixed_k, _cells())
 
 
+@study(batch=50)
+def against_restarts(replication: int, seed: int, family: str) -> Iterator[Record]:
+    """Only the fits that the summary compares, and no counts of work, on fresh samples."""
+    rng = named_rng("against restarts", family, replication, seed=seed)
+    X, truth = blobs(rng, N, **FAMILIES[family])
+    fits = {"complete": optimum(X, K).labels, RESTARTED: baselines.kmeans(X, K, RESTARTED, rng)}
+    for name in ("Delaunay", "Gabriel", "2-NN-MST"):
+        found = optimum_on(X, scaffold(X, name), K)
+        assert found and found.labels is not None  # each of these graphs is connected
+        fits[name] = found.labels
+    least = sse(X, fits["complete"])
+    for name, labels in fits.items():
+        value = sse(X, labels)
+        covered = covers(value, least)
+        yield {
+            "method": name,
+            "covered": covered,
+            "gap": 0.0 if covered else value / least - 1,
+            "vi": variation_of_information(labels, truth),
+        }
+
+
+def restart_results(runner: Runner) -> pd.DataFrame:
+    cells = (Cell({"family": family}, PER_FAMILY_AGAINST_RESTARTS) for family in FAMILIES)
+    return runner.run(against_restarts, cells)
+
+
 @study(batch=10)
 def unknown_k(replication: int, seed: int, family: str) -> Iterator[Record]:
     X, truth = sample(family, replication, seed)
     rng = named_rng("unknown k", family, replication, seed=seed)
-    penalised, collapsed = (
-        squared_error(X, PENALTY),
-        collapsed_score(X, narrow_base(X), ALPHA),
-    )
+    penalised = squared_error(X, PENALTY)
+    collapsed = collapsed_score(X, narrow_base(X), ALPHA)
     prior = DirichletProcess(ALPHA).factors(N)
     starts = [rng.integers(k + 1, size=N) for k in range(N_RESTARTS)]
     for objective, cost, rival, runs in (
@@ -124,7 +159,8 @@ def factorisation(replication: int, seed: int) -> Iterator[Record]:
     family = list(FAMILIES)[replication % len(FAMILIES)]
     X = sample(family, replication, seed, ABLATION_N).X
     for name in ABLATED:
-        cost, graph = squared_error(X), scaffold(X, name)
+        cost = squared_error(X)
+        graph = scaffold(X, name)
         basic, split = (
             recurrence.solve(cost, graph, ABLATION_K, factorise=flag, count=True)
             for flag in (False, True)

@@ -15,7 +15,8 @@ from eesp.studies.datasets import Labelled
 from eesp.studies.raykov import baselines, designs
 from eesp.studies.runner import Cell, Record, Runner, study
 
-NOISE_LEVELS, CHAIN_RADIUS = (0.02, 0.05, 0.08, 0.11, 0.14), 1.35
+NOISE_LEVELS = (0.02, 0.05, 0.08, 0.11, 0.14)
+CHAIN_RADIUS = 1.35
 
 
 def moons(noise: float, replication: int, seed: int = PAPER_SEED) -> Labelled:
@@ -51,7 +52,8 @@ def _compare(shape: str, data: Labelled, rivals: dict[str, Ints]) -> Iterator[Re
             fits[name] = found.labels
     for name, labels in (fits | rivals).items():
         assert labels is not None
-        value, ari = sse(data.X, labels), adjusted_rand_score(data.labels, labels)
+        value = sse(data.X, labels)
+        ari = adjusted_rand_score(data.labels, labels)
         yield {
             "method": name,
             "sse": value,
@@ -71,7 +73,8 @@ def moons_results(runner: Runner) -> pd.DataFrame:
 
 @study(batch=10)
 def control_sample(replication: int, seed: int, shape: str) -> Iterator[Record]:
-    data, rng = control(shape, replication, seed), named_rng("Lloyd", shape, replication, seed=seed)
+    data = control(shape, replication, seed)
+    rng = named_rng("Lloyd", shape, replication, seed=seed)
     yield from _compare(
         shape, data, {"Lloyd": baselines.kmeans(data.X, data.n_classes, "Lloyd", rng)}
     )
