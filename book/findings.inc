@@ -8,10 +8,11 @@ Of its {glue:text}`orujov/discussion.ipynb::total:d` [headline claims](orujov/di
 
 **[Exact k-means](scaffolds/introduction).** {cite:t}`raykov` shrink the search by requiring clusters
 to be connected in a sparse graph, which usually keeps the optimum.
-*Reconstructed from a summary, on designs of our own:* of {glue:text}`scorecard.ipynb::directions:d` comparisons,
-{glue:text}`scorecard.ipynb::holding:d` [go the summary's way](directions), {glue:text}`scorecard.ipynb::reversed:d` the other way, and
-{glue:text}`scorecard.ipynb::unclear:d` show no clear difference. A scaffold
-[gets more split-merge moves accepted](scaffolds/posterior) only on the second of two readings that we tried.
+*Reconstructed from a summary, on designs of our own:* [one plot](directions) sets each of its comparisons beside ours.
+Its findings hold on the real data, and exact fits on the Delaunay and Gabriel graphs do beat restarted k-means++.
+The lead that it reports for a sparser graph does not appear. A graph
+[gets more split-merge moves accepted](scaffolds/posterior) in two of our four readings of its sampler.
+In the other two, which are the first that we tried and the closest to the summary's words, the effect is reversed.
 
 **What this book adds.** A [default fit](guide/default_fit) whose worst accuracy over the paper's
 designs is {glue:text}`guide/default_evidence.ipynb::worst:.2f`, where the paper's method falls to

@@ -14,7 +14,12 @@ r"""
 
 *Raykov and Little, section 5.1.*
 
-Each scaffold throws away part of the search, and risks throwing away the optimum. Which give the most for the least?
+A sparse scaffold makes the exact search cheaper, because it allows fewer partitions. For the same
+reason it may rule out the best one. Which scaffolds save the most work for the least risk? And is an
+exact search on a scaffold any better than running k-means many times?
+
+**This chapter assumes** that you know [the graphs that serve as scaffolds](graphs),
+[the recurrence](recurrence) that searches them, and how its work is counted as [support](support).
 """
 
 # %% tags=["parameters"]
@@ -40,19 +45,31 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## What we measure
 
-Let $\mathrm{OPT}(K)$ be the least sum of squared errors (SSE) of any partition of $n$ points into $K$ blocks. Let $\mathrm{OPT}(H, K)$ be the least of those that a [scaffold](graphs) $H$ admits.
-The loss is the *relative gap*
+We measure what a scaffold loses, what it saves, and how near its fit comes to the true groups.
+
+**The loss.** Let $\mathrm{OPT}(K)$ be the least sum of squared errors (SSE) of any partition of $n$ points
+into $K$ blocks. Let $\mathrm{OPT}(H, K)$ be the least SSE among the partitions whose blocks are connected
+in a [scaffold](graphs) $H$. The scaffold's loss is the *relative gap*
 
 $$
 \frac{\mathrm{OPT}(H, K)}{\mathrm{OPT}(K)} - 1.
-$$
+$$ (scaffolds-coverage-gap)
 
-The scaffold *covers* if that is zero, which in floating point we take to mean at most $10^{-9}$. For a heuristic we put its own SSE in the numerator.
+We say that the scaffold *covers* the sample's optimum if this gap is zero. (To allow for rounding, we
+accept a gap of up to $10^{-9}$.) Its *coverage* is the chance of that for a random sample. To judge a
+heuristic in the same way, we put the SSE of its fit in the numerator of {eq}`scaffolds-coverage-gap`.
 
-The saving is in [support](support), which we count and do not time. The *blocks* are the connected sets. The *states* are the pairs of a remaining set $S$ and a number of blocks $k \ge 2$ that the
-recurrence reaches. The *transitions* are the feasible first blocks of all those states, and they measure the work. Each count is divided by the complete graph's.
+**The saving.** We count the recurrence's [support](support), and do not time it, so that the results
+are the same on every machine. There are three counts.
 
-Here is the whole comparison on our [eight points](introduction), with $K = 3$.
+- The *blocks* are the sets of points that are connected in the scaffold.
+- The *states* are the subproblems that the recurrence reaches. Each is a remaining set $S$, together with
+  a number $k \ge 2$ of blocks to make of it.
+- The *transitions* are the feasible first blocks, added up over all those states. The recurrence tries
+  each one once, so this count is our measure of work.
+
+We divide each count by the same count for the complete graph, which allows every partition. Here are
+the gap and the work of five scaffolds on our [eight points](introduction), with $K = 3$.
 """
 
 # %%
@@ -68,23 +85,34 @@ for name in ("MST", "2-NN-MST", "Gabriel", "Delaunay", "complete"):
     work = coverage.support(graph, 3).transitions / all_work
     print(f"{name:9} gap {abs(gaps[name]):6.1%}   transitions {work:6.1%}")
 
+# %% tags=["hide-cell"]
 assert gaps["MST"] > 0.2 and gaps["2-NN-MST"] < 1e-9
 
 # %% [markdown]
 r"""
-The minimum spanning tree (MST) is cheapest, and misses. Adding each point's two nearest neighbours, which gives 2-NN-MST, recovers the optimum. So does the Gabriel graph, for less work. The denser graphs can do no better.
+The minimum spanning tree (MST) needs the least work, but it misses the optimum. If we also join each
+point to its two nearest neighbours, we get the scaffold 2-NN-MST, which covers the optimum. So does
+the Gabriel graph, and with less work. The denser graphs cost more and have nothing left to gain.
 
 ```{index} ! variation of information
 ```
 
-Simulated points also have true groups, and we can ask how near a fit comes to them. Pick a point at random. Let $p_{ab}$ be the chance that it lies in block $a$ of the fit and in group $b$, with
-margins $p_{a\cdot}$ and $p_{\cdot b}$. Once we know its block, naming its group takes $\log_2(p_{a\cdot}/p_{ab})$ bits, and likewise the other way. The *variation of information* is the mean of the two together:
+**The distance from the true groups.** Simulated points come from known groups, so we can also ask how
+near a fit comes to those. Pick one of the points at random. Let $p_{ab}$ be the chance that it lies in
+block $a$ of the fit and in true group $b$. Let $p_{a\cdot}$ be the chance that it lies in block $a$, and
+$p_{\cdot b}$ the chance that it lies in group $b$.
+
+If we are told the point's block, it takes $\log_2(p_{a\cdot}/p_{ab})$ more bits of information to name
+its group. If we are told its group, it takes $\log_2(p_{\cdot b}/p_{ab})$ bits to name its block. The
+*variation of information* is the expected sum of the two:
 
 $$
 \mathrm{VI} = \sum_{a, b} p_{ab} \Bigl( \log_2 \frac{p_{a\cdot}}{p_{ab}} + \log_2 \frac{p_{\cdot b}}{p_{ab}} \Bigr).
-$$
+$$ (scaffolds-coverage-vi)
 
-Empty cells add nothing. The sum is zero only when the partitions are the same, and it does not depend on how their blocks are numbered.
+Terms with $p_{ab} = 0$ are left out. The variation of information is zero only when the two partitions are
+the same, and it does not depend on how their blocks are numbered. The code computes
+{eq}`scaffolds-coverage-vi` from a table of counts, and we use it to compare two of the fits above.
 """
 
 # %% tags=["twin"]
@@ -101,8 +129,9 @@ def contingency(labels, others):
 
 def variation_of_information(labels, others):
     p = contingency(labels, others) / len(labels)
-    margins, full = np.outer(p.sum(axis=1), p.sum(axis=0)), p > 0
-    return (p[full] * np.log2(margins[full] / p[full] ** 2)).sum()
+    products = np.outer(p.sum(axis=1), p.sum(axis=0))
+    full = p > 0
+    return (p[full] * np.log2(products[full] / p[full] ** 2)).sum()
 
 
 # %%
@@ -112,23 +141,30 @@ on_tree, best = (
 )
 apart = variation_of_information(on_tree, best)
 print(f"The tree's fit is {apart:.3f} bits from the optimum.")
+
+# %% tags=["hide-cell"]
 assert np.isclose(apart, measures.variation_of_information(on_tree, best))
 
 # %% [markdown]
 r"""
 ## The experiment
 
-The paper uses 120 planar samples, which the summary does not describe. **Our design** has 120 samples of 12 points, 30 from each of four families, and $K = 3$. That is small enough to count every
-state on the complete graph. Each point picks one of three normal groups at random. Their means are the corners of an equilateral triangle.
+The paper uses 120 samples in the plane, which the summary does not describe. **Our design** also has 120
+samples, 30 from each of four families. Each sample has 12 points, which is few enough for us to count
+every state even on the complete graph, and we ask for $K = 3$ clusters.
 
-| Family | Side of the triangle | Weights | Standard deviations |
+Each point comes from one of three normal groups, picked at random. The means of the groups are the
+corners of an equilateral triangle. The families differ as follows.
+
+| Family | Side of the triangle | Mixing proportions | Standard deviations |
 |---|---|---|---|
 | separated | 5 | equal | 1 |
 | overlapping | 2 | equal | 1 |
 | unequal | 3.5 | 0.6, 0.3, 0.1 | 1.5, 0.7, 0.4 |
 | elongated | 3 | equal | 2 across, 0.4 up |
 
-A group may get no point. The smallest of the unequal groups is absent with probability $0.9^{12}$, or {glue:text}`absent:.0%`. Such samples stay in the study, and still get three clusters.
+With so few points, a group may get none. The smallest of the unequal groups is absent with probability
+$0.9^{12}$, or {glue:text}`absent:.0%`. We keep such samples in the study, and still ask for three clusters.
 """
 
 # %% tags=["hide-input"]
@@ -149,12 +185,17 @@ book.figure(
 
 # %% [markdown]
 r"""
-We solve each sample exactly on eleven scaffolds. The radius graph takes the least radius that connects the points. Four heuristics run beside them.
+We solve each sample exactly on eleven scaffolds. (For the radius graph, we take the least radius that
+connects all the points.) We also run four heuristics, which use no scaffold and guarantee nothing.
 
-- **Lloyd's algorithm** {cite:p}`lloyd1982` starts from $K$ of the points, drawn at random. It sends each point to its nearest centre and moves each centre to its mean, until nothing changes.
-- **k-means++** {cite:p}`arthur2007` starts it better. After the first, each centre is drawn with probability proportional to the squared distance from the centres so far. We use scikit-learn's version,
-  which draws $2 + \lfloor \log K \rfloor$ candidates each time and keeps the one that leaves the least sum of squares.
-- **k-means++ ×20** is the best of 20 such starts.
+- **Lloyd's algorithm** {cite:p}`lloyd1982` takes $K$ of the points, drawn at random, as its initial centres.
+  It sends each point to its nearest centre and moves each centre to the mean of its points, until
+  nothing changes.
+- **k-means++** {cite:p}`arthur2007` is Lloyd's algorithm with initial centres that are better spread. After
+  the first, each centre is a point drawn with probability proportional to its squared distance from the
+  nearest centre so far. We use scikit-learn's version, which draws $2 + \lfloor \log K \rfloor$ such points
+  each time, and keeps the one that leaves the least sum of squares.
+- **k-means++ ×20** is the best of 20 such starts. We call it the *restarts*.
 - **Single linkage** cuts the $K - 1$ longest edges of the MST {cite:p}`gower1969`.
 """
 
@@ -166,7 +207,7 @@ runs = planar.fixed_k_results(book.runner)
 means = runs.groupby("method", sort=False).mean(numeric_only=True)
 
 # %% tags=["hide-input"]
-RESTARTED = "k-means++ ×20"
+RESTARTED = planar.RESTARTED
 published = pd.DataFrame(
     {
         "covered": {
@@ -189,7 +230,8 @@ figure, panels = plt.subplot_mosaic(
     "tt;lr", figsize=(7, 7), height_ratios=(1.1, 1)
 )
 top, left, right = panels.values()
-work, covered = 100 * scaffolds["transitions"], 100 * scaffolds["covered"]
+work = 100 * scaffolds["transitions"]
+covered = 100 * scaffolds["covered"]
 top.scatter(work, covered, s=24, label="ours")
 theirs = published["covered"].drop(RESTARTED).dropna() / 1.2
 hollow = {"marker": "D", "facecolors": "none", "edgecolors": "k", "zorder": 3}
@@ -251,7 +293,7 @@ book.figure(
     "scaffold_figure1",
     """Above, coverage against work. Below, exact fits on each scaffold and then four heuristics: their gaps, and their mean
     distances from the true groups. Diamonds are the summary's figures, on another design; above, they are placed at our count of transitions.""",
-    "Coverage climbs with the share of transitions kept. The SSE gaps differ widely between methods, and their distances from the true groups much less.",
+    "Coverage climbs with the fraction of transitions kept. The SSE gaps differ widely between methods, and their distances from the true groups much less.",
 )
 table = (
     100
@@ -282,14 +324,25 @@ for key, name in {
 r"""
 ## Reading the result
 
-A good scaffold is high and to the left. The tree keeps {glue:text}`tree_transitions:.2%` of the transitions and covers {glue:text}`tree_covered:.0%` of the samples. Adding two
-neighbours raises that to {glue:text}`two_covered:.0%`, for {glue:text}`two_transitions:.1%`. The Gabriel graph {cite:p}`gabriel1969` covers {glue:text}`gabriel_covered:.0%` for
-{glue:text}`gabriel_transitions:.1%`, and Delaunay {glue:text}`delaunay_covered:.0%` for {glue:text}`delaunay_transitions:.0%`. So most of the search can go, at little risk.
-Edges are a poor guide to work: the path and the tree have the same number, and different numbers of blocks.
+In the upper panel, a good scaffold lies high and to the left: it usually covers the optimum, and it
+needs little work. Notice that the horizontal axis is logarithmic.
+
+| Scaffold | Samples covered | Work, against the complete graph's |
+|---|---|---|
+| MST | {glue:text}`tree_covered:.0%` | {glue:text}`tree_transitions:.2%` |
+| 2-NN-MST | {glue:text}`two_covered:.0%` | {glue:text}`two_transitions:.1%` |
+| Gabriel {cite:p}`gabriel1969` | {glue:text}`gabriel_covered:.0%` | {glue:text}`gabriel_transitions:.1%` |
+| Delaunay | {glue:text}`delaunay_covered:.0%` | {glue:text}`delaunay_transitions:.0%` |
+
+So most of the search can be thrown away at little risk. The number of edges is a poor guide to the
+work that remains. The path and the tree have the same number of edges, for example, and yet different
+numbers of blocks.
 
 ### Is it better than restarting?
 
-Twenty starts of k-means++ reach the optimum in {glue:text}`restart_covered:.0%` of our samples. The summary has them behind 2-NN-MST.
+Twenty starts of k-means++ reach the optimum in {glue:text}`restart_covered:.0%` of our samples. In the
+summary, they reach it less often than each of three scaffolds does. The table sets our figures beside
+the summary's.
 """
 
 # %% tags=["hide-input"]
@@ -312,12 +365,8 @@ hit, vi = (
     ).astype(float)
     for m in ("covered", "vi")
 )
-for key, differences in (
-    ("lead", 100 * (hit["2-NN-MST"] - hit[RESTARTED])),
-    ("truer", vi["MST"] - vi["complete"]),
-):
-    mean, low, high, _ = directions.verdict(differences).values()
-    book.glue(**{key: mean, f"{key}_low": low, f"{key}_high": high})
+truer = directions.interval(vi["MST"] - vi["complete"])
+book.glue(truer=truer.value, truer_low=truer.low, truer_high=truer.high)
 missed = (vi["MST"] - vi["complete"])[hit["MST"] == 0]
 book.glue(
     missed=len(missed),
@@ -330,15 +379,68 @@ if profile == "paper" and n_datasets is None:
 
 # %% [markdown]
 r"""
-Both methods see the same samples, so we take their difference sample by sample. The coverage of 2-NN-MST less that of the restarts is {glue:text}`lead:+.1f` points, with a 95% interval from
-{glue:text}`lead_low:+.1f` to {glue:text}`lead_high:+.1f`. The published difference is 4 samples in 120, or +3.3 points. A few samples decide this comparison, so its sign can change with the seed. The
-[scorecard](directions) sets it among the others.
+These methods all reach the optimum in most samples, so a handful of samples decides how they rank. The
+summary's lead for 2-NN-MST is 4 samples in 120, or 3.3 percentage points, and our 120 samples cannot tell
+a lead of that size from none. So we run a larger experiment, with 1,000 fresh samples from the same
+families. It fits only the methods in this comparison, and does not count their work.
+"""
+
+# %% tags=["remove-input"]
+book.source(planar.against_restarts)
+
+# %%
+larger = planar.restart_results(book.runner)
+reached = larger.pivot(
+    index=["family", "replication"], columns="method", values="covered"
+).astype(float)
+
+leads = {}
+for name in ("2-NN-MST", "Gabriel", "Delaunay"):
+    differences = 100 * (reached[name] - reached[planar.RESTARTED])
+    leads[name] = directions.interval(differences)
+    print("{:9} {:+.1f} points ({:+.1f} to {:+.1f})".format(name, *leads[name]))
+
+# %% tags=["hide-cell"]
+if profile == "paper" and n_datasets is None:
+    assert leads["Gabriel"].low > 0
+    assert leads["Delaunay"].low > 0
+    assert leads["2-NN-MST"].high < 100 * 4 / 120
+book.glue(
+    lead=leads["2-NN-MST"].value,
+    lead_low=leads["2-NN-MST"].low,
+    lead_high=leads["2-NN-MST"].high,
+)
+
+# %% [markdown]
+r"""
+Each line is a scaffold's coverage less the rate at which the restarts reach the optimum, with a 95%
+interval. Both methods see the same samples, so we take the difference sample by sample, which makes the
+interval narrower.
+
+The Gabriel and Delaunay graphs do beat the restarts, as in the summary. For 2-NN-MST the difference is
+{glue:text}`lead:+.1f` points, and its interval, from {glue:text}`lead_low:+.1f` to {glue:text}`lead_high:+.1f`,
+excludes the summary's +3.3. So that lead does not carry over to our design.
+[The discussion](directions) sets these comparisons among all the others.
 
 ### Is a lower SSE nearer the truth?
 
-Not in every sample. The tree misses the optimum in {glue:text}`missed:d` samples. Its fit, which has the higher SSE, is nearer to the true groups in {glue:text}`nearer:d` of those and further in {glue:text}`further:d`.
-Over all the samples, the tree's distance less the optimum's is {glue:text}`truer:+.3f` bits, with a 95% interval from {glue:text}`truer_low:+.3f` to {glue:text}`truer_high:+.3f`. Set that against the
-{glue:text}`all_vi:.2f` bits by which the optimum itself misses the groups. No better search can remove those. The summary's figures make the same point: 0.825 bits for the optimum, and 0.813 for the restarts.
+Not in every sample. Among our first 120 samples, the tree misses the optimum in {glue:text}`missed:d`. In each
+of those, the tree's fit has a higher SSE than the optimum. Yet it is nearer to the true groups in
+{glue:text}`nearer:d` of them, and further in {glue:text}`further:d`.
+
+Averaged over all the samples, the tree's distance from the groups less the optimum's is
+{glue:text}`truer:+.3f` bits, with a 95% interval from {glue:text}`truer_low:+.3f` to {glue:text}`truer_high:+.3f`.
+Compare that with the {glue:text}`all_vi:.2f` bits by which the optimum itself misses the groups. Most of the
+distance is there whichever method we use, and no better search can remove it. The summary's figures
+make the same point: they are 0.825 bits for the optimum, and 0.813 for the restarts.
+
+## What this chapter showed
+
+- On small samples in the plane, sparse scaffolds usually cover the optimum, for a small fraction of the
+  complete graph's work.
+- Exact fits on the Gabriel and Delaunay graphs reach the optimum more often than twenty starts of
+  k-means++. On our design, 2-NN-MST does not have the lead that the summary reports.
+- A fit with a lower SSE need not be nearer to the true groups.
 
 ## Exercises
 
@@ -346,7 +448,8 @@ Over all the samples, the tree's distance less the optimum's is {glue:text}`true
 
 :::{admonition} Solution
 :class: dropdown
-That no partition which the graph admits is better. That the fit is an unrestricted optimum is likely for samples like these, and not proved.
+You may claim that no partition whose blocks are connected in that graph has a lower SSE. For samples
+like these the fit is probably the unrestricted optimum too, but you have not proved that.
 :::
 
 **2.** The MST lies within 2-NN-MST, and that within 3-NN-MST and 5-NN-MST. What must then hold of their gaps and their transitions in each sample? Check it in `runs`.
