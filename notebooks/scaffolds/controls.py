@@ -14,7 +14,13 @@ r"""
 
 *Raykov and Little, appendix E.3.*
 
-When a fit misses the groups, was the search poor, or did the criterion want something else? With the optimum in hand we can tell. Two constructed examples show one failure each.
+Suppose that k-means misses the true groups. There are two possible reasons. The search may have
+stopped short of the optimum, or the optimum itself may differ from the groups. The remedies are
+different, so which is it? With an exact solver we can tell. We build one example of each failure.
+
+**This chapter assumes** that you know [k-means and Lloyd's algorithm](introduction), the
+[graphs that serve as scaffolds](graphs), and what it means for a scaffold to [cover](coverage) the
+optimum.
 """
 
 # %% tags=["parameters"]
@@ -38,18 +44,32 @@ book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-The summary names the two shapes, and the scaffolds. The coordinates are **our design**, and each gets normal noise with standard deviation 0.05. We use one fact throughout. For $m$ points in a row, $h$ apart, the sum of squared errors is
+The summary names the two shapes and the scaffolds, but gives no coordinates, so those are **our
+design**. We add normal noise with standard deviation 0.05 to each coordinate.
+
+Both examples are made of evenly spaced points, so we can work out their costs by hand. For $m$ points
+in a row, each $h$ from the next, the sum of squared errors (SSE) about their mean is
 
 $$
-\mathrm{SSE} = h^2 \sum_{i=1}^m \Bigl(i - \frac{m + 1}{2}\Bigr)^2 = h^2\, \frac{m (m^2 - 1)}{12}.
-$$
+\begin{aligned}
+\mathrm{SSE} &= h^2 \sum_{i=1}^m \Bigl(i - \frac{m + 1}{2}\Bigr)^2 \\
+&= h^2\, \frac{m (m^2 - 1)}{12}.
+\end{aligned}
+$$ (scaffolds-controls-row)
 
 ## The criterion fails: two chains
 
-Take two rows of eight points, 1 apart along a row and 2 between the rows, and $K = 2$. Without noise, the rows cost $2 \times 42 = 84$. Now cut across the middle. Each half has two rows of four, which cost $2 \times 5$, and eight points
-that are each 1 above or below its mean. That makes $2 \times (10 + 8) = 36$. The criterion much prefers the wrong answer.
+The groups are two horizontal rows of eight points, which we call chains. Neighbours in a row are 1
+apart, and the rows are 2 apart. We ask for $K = 2$ clusters, and ignore the noise for a moment.
 
-The graph of radius 1.35 joins neighbours in a row, and nothing else. It admits only the rows.
+If each row is a cluster, then by {eq}`scaffolds-controls-row` each costs 42, and the total is 84. Now
+suppose instead that we cut both rows in the middle, to make a left cluster and a right cluster. The
+left cluster has two rows of four points, and each of those rows costs 5 horizontally. Its eight points
+are each 1 above or below the cluster's mean, which costs 8 more. The right cluster is the same, so the
+total is $2 \times (10 + 8) = 36$. The criterion much prefers the wrong answer.
+
+A scaffold can forbid that answer. The graph that joins points at most 1.35 apart joins the neighbours
+in a row, and nothing else. The two rows are the only partition that it allows.
 """
 
 # %%
@@ -59,17 +79,24 @@ across = designs.optimum(chains.X, 2)
 along = designs.optimum_on(chains.X, radius, 2)
 print(f"optimum {across.value:.1f}, on the radius graph {along.value:.1f}")
 
+# %% tags=["hide-cell"]
 assert agreement(along.labels, chains.labels) == 1
 assert agreement(across.labels, chains.labels) == 0.5
 
 # %% [markdown]
 r"""
+With the noise added, the two values are close to the 36 and 84 that we worked out.
+
 ## The search fails: three columns
 
-Take three columns, 2.5 apart, of five points that are 0.6 apart. Raise the middle one by 1, and let $K = 3$. The columns cost only $3 \times 3.6 = 10.8$.
+The groups are now three vertical columns, 2.5 apart. Each has five points, 0.6 apart, and the middle
+column is raised by 1. We ask for $K = 3$ clusters. By {eq}`scaffolds-controls-row`, the three columns
+cost only $3 \times 3.6 = 10.8$.
 
-[Lloyd's algorithm](introduction) {cite:p}`lloyd1982` sends each point to its nearest centre, and moves each centre to the mean of its points. Neither step raises the SSE, and it stops when nothing changes.
-Start it with two centres in the same column.
+Recall that [Lloyd's algorithm](introduction) {cite:p}`lloyd1982` alternates two steps. It sends each
+point to its nearest centre, and then moves each centre to the mean of its points. Neither step raises
+the SSE, and the algorithm stops when nothing changes. Let us give it poor initial centres, two of
+which are in the same column.
 """
 
 # %%
@@ -79,16 +106,24 @@ stuck = KMeans(3, init=start, tol=0).fit_predict(columns.X)
 best = designs.optimum(columns.X, 3)
 print(f"optimum {best.value:.1f}, Lloyd {sse(columns.X, stuck):.1f}")
 
+# %% tags=["hide-cell"]
 assert agreement(best.labels, columns.labels) == 1
 assert sse(columns.X, stuck) > 2 * best.value
 
 # %% [markdown]
 r"""
-One column is split, and the other two share a centre. No point is nearer to another centre, so the algorithm stays there. This time the optimum *is* the groups.
+Lloyd's algorithm ends with one column split between two centres, while the other two columns have
+one centre between them. Every point is already at its nearest centre, so the algorithm cannot leave this *local
+minimum*. This time the optimum is the true groups, and it is the search that has failed.
 
 ## Thirty samples of each
 
-We ask two things of every fit. Does it *find the optimum*, with an SSE within a relative $10^{-9}$ of the least? And does it *find the groups*, with every point right? Lloyd's algorithm gets one start, from $K$ of the points drawn at random.
+One sample could be a fluke, so we draw thirty of each shape, and ask two questions of every fit.
+
+- Does it *find the optimum*? We say so if its SSE is within a relative $10^{-9}$ of the least SSE.
+- Does it *find the groups*? We say so if every point is in its true group.
+
+Lloyd's algorithm gets one start, whose initial centres are $K$ of the points, drawn at random.
 """
 
 # %% tags=["remove-input"]
@@ -103,6 +138,7 @@ rates = runs.groupby(["shape", "method"], sort=False)[
     ["covered", "recovered"]
 ].mean()
 
+# %% tags=["hide-cell"]
 assert list(rates.loc["chains", "radius 1.35"]) == [0, 1]
 assert rates["recovered"]["chains", "unrestricted"] == 0
 assert (rates.loc["columns"].drop("Lloyd") == 1).all(axis=None)
@@ -162,15 +198,25 @@ book.glue(lloyd=rates["covered"]["columns", "Lloyd"])
 
 # %% [markdown]
 r"""
-For the chains the criterion is at fault, and a better search would not help. The radius graph finds them because it *excludes* the optimum. For the columns the criterion is right, and both scaffolds keep its optimum in every sample.
-One start of Lloyd's algorithm reaches it in {glue:text}`lloyd:.0%`.
+In each bar chart, compare the two bars of a method. For the chains, no exact fit finds both the optimum
+and the groups, because the two are different partitions. The criterion is at fault, and a better
+search would not help. The radius graph finds the chains because it *excludes* the optimum.
+
+For the columns the criterion is right, and both scaffolds keep its optimum in every sample. One start
+of Lloyd's algorithm reaches the optimum in {glue:text}`lloyd:.0%` of the samples. Here a better search is
+the remedy.
 
 ## Larger samples
 
-At $n = 60$ the recurrence cannot solve the complete graph. The paper instead asks whether each scaffold admits a *candidate*, a good fit from a heuristic. That needs no search: each of its clusters is connected, or is not.
-*Candidate coverage* is the share of samples in which all are.
+The examples so far were small enough for the recurrence to find the unrestricted optimum. At $n = 60$
+it cannot, so the paper asks an easier question. It takes a *candidate*, which is a good fit from a
+heuristic, and asks whether a scaffold allows that fit. No search is needed for this: we only check
+that each cluster of the candidate is connected in the scaffold. The paper calls the fraction of
+samples that pass this check *candidate coverage*.
 
-Our candidate is the best of 20 starts of k-means++. We draw three standard normal groups at the corners of an equilateral triangle, 40 times, and move the same points apart through seven separations.
+Our candidate is the best of 20 starts of k-means++. A sample has three standard normal groups, whose
+means are the corners of an equilateral triangle. We draw 40 samples. In each, we move the same three
+groups apart in steps, so that the side of the triangle grows from 0 to 6.
 """
 
 # %% tags=["remove-input"]
@@ -180,25 +226,25 @@ book.source(growth.at_separation)
 sweep = growth.separation_results(book.runner)
 
 # %% tags=["hide-input"]
-shares = 100 * sweep.pivot_table("candidate", "gap", "scaffold", sort=False)
+allowed = 100 * sweep.pivot_table("candidate", "gap", "scaffold", sort=False)
 figure, ax = plt.subplots()
-for k, name in enumerate(shares):
-    ax.plot(shares[name], label=name, **look(k))
+for k, name in enumerate(allowed):
+    ax.plot(allowed[name], label=name, **look(k))
 ax.set(
     xlabel="distance between the groups' means (standard deviations)",
-    ylabel="candidate admitted (%)",
+    ylabel="candidate allowed (%)",
 )
 figure.legend(loc="outside right")
 book.figure(
     figure,
     "scaffold_figure5",
     "Candidate coverage at $n = 60$, on our design. The summary gives no figures for it.",
-    "The tree rarely admits the candidate until the groups are well apart. Denser graphs admit it more often.",
+    "The tree rarely allows the candidate until the groups are well apart. Denser graphs allow it more often.",
 )
-steps = shares.diff().dropna()
+steps = allowed.diff().dropna()
 book.glue(
-    near=shares["MST"].iloc[0],
-    far=shares["MST"].iloc[-1],
+    near=allowed["MST"].iloc[0],
+    far=allowed["MST"].iloc[-1],
     rises=(steps > 0).sum().sum(),
     falls=(steps < 0).sum().sum(),
     found=sweep["found"].mean(),
@@ -206,11 +252,24 @@ book.glue(
 
 # %% [markdown]
 r"""
-The tree admits {glue:text}`near:.0f`% of the candidates when the groups coincide, and {glue:text}`far:.0f`% when they are furthest apart. Over all the curves, {glue:text}`rises:d` steps go up and {glue:text}`falls:d` go down.
-The summary also finds that coverage usually rises, but not always.
+Each curve is one scaffold. The tree allows {glue:text}`near:.0f`% of the candidates when the groups
+coincide, and {glue:text}`far:.0f`% when they are furthest apart. Separation helps because it leaves fewer
+points near the boundaries between clusters. It does not help at every step: over all the curves,
+{glue:text}`rises:d` steps go up and {glue:text}`falls:d` go down. The summary also finds that candidate
+coverage usually rises with separation, but not always.
 
-A candidate is not known to be optimal, so this is evidence and not a certificate. Our other solver can certify these samples, and finds that the candidate was the optimum in {glue:text}`found:.0%` of them.
-[We redo the experiment with certified optima](../guide/true_coverage).
+A candidate is not known to be optimal, so these curves are evidence about coverage and do not certify
+it. The package has another solver, which needs no scaffold and can certify samples of this size. It
+finds that the candidate was the optimum in {glue:text}`found:.0%` of them. A later chapter
+[repeats the experiment with certified optima](../guide/true_coverage).
+
+## What this chapter showed
+
+- A fit can miss the groups because the optimum is not the groups, as with the chains. A scaffold may
+  then help by excluding the optimum, but a better search cannot.
+- A fit can also miss the groups because the search stopped in a local minimum, as with the columns.
+  An exact search on a scaffold that covers the optimum mends that.
+- Checking a heuristic's fit against a scaffold is cheap, but it says nothing certain about the optimum.
 
 ## Exercises
 
@@ -218,7 +277,8 @@ A candidate is not known to be optimal, so this is evidence and not a certificat
 
 :::{admonition} Solution
 :class: dropdown
-Moving the groups moves the optimal boundaries too. A boundary may come to strand a point whose nearest neighbours all lie on the other side.
+Moving the groups also moves the boundaries between the optimal clusters. After a move, a point may
+find that all its neighbours in the scaffold lie across a boundary. Its cluster is then not connected.
 :::
 
 **2.** How far apart must the two noiseless chains be before the optimum is the chains? Predict it, and check with the exact solver.

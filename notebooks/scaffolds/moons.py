@@ -14,7 +14,13 @@ r"""
 
 *Raykov and Little, section 5.2 and appendix E.4.*
 
-So far a scaffold that excludes the optimum has been a failure. Can it be the point, when the groups are not convex?
+So far we have counted it a failure when a scaffold rules out the k-means optimum. But k-means can
+only draw straight boundaries, and some groups are curved. Can a scaffold find such groups, precisely
+because it rules the optimum out?
+
+**This chapter assumes** that you know what a [scaffold and a minimum spanning tree](graphs) are. It
+uses the table of counts from [the chapter on coverage](coverage), and its one proof uses a result on
+[deterministic coverage](scaffolds-deterministic-coverage).
 """
 
 # %% tags=["parameters"]
@@ -36,36 +42,53 @@ book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-As in the paper, there are $n = 60$ points and $K = 2$. The rest is **our design**. For 30 angles $t$, evenly spaced from 0 to $\pi$, the two moons are
+## The data
+
+The standard example of curved groups is a pair of interlocking half-circles, or *moons*. As in the
+paper, we take $n = 60$ points and ask for $K = 2$ clusters. The rest is **our design**. For 30 angles
+$t$, evenly spaced from 0 to $\pi$, the two moons have the points
 
 $$
-(\cos t, \; \sin t), \qquad (1 - \cos t, \; \tfrac12 - \sin t).
+\begin{gathered}
+(\cos t, \; \sin t), \\
+(1 - \cos t, \; \tfrac12 - \sin t).
+\end{gathered}
 $$
 
-Each coordinate then gets normal noise with standard deviation $\sigma$.
+We then add normal noise with standard deviation $\sigma$ to each coordinate.
 
 ```{index} ! adjusted Rand index
 ```
 
 ## Scoring a fit against the groups
 
-Count the pairs of points that two partitions both keep together. If $n_{ab}$ points lie in block $a$ of the fit and in group $b$, with margins $n_{a\cdot}$ and $n_{\cdot b}$, let
+We need a number that says how well a fitted partition recovers the true groups. It must not depend
+on how the clusters are numbered, so we look at pairs of points. Two partitions are alike if they
+keep the same pairs together.
+
+Let $n_{ab}$ be the number of points that lie in block $a$ of the fit and in true group $b$. Write
+$n_{a\cdot}$ for the size of block $a$, and $n_{\cdot b}$ for the size of group $b$. Then the fit keeps
+$F$ pairs together, the true groups keep $G$ pairs together, and $T$ pairs are together in both, where
 
 $$
 \begin{gathered}
-T = \sum_{a, b} \binom{n_{ab}}{2}, \\
-F = \sum_a \binom{n_{a\cdot}}{2}, \qquad G = \sum_b \binom{n_{\cdot b}}{2}.
+F = \sum_a \binom{n_{a\cdot}}{2}, \qquad G = \sum_b \binom{n_{\cdot b}}{2}, \\
+T = \sum_{a, b} \binom{n_{ab}}{2}.
 \end{gathered}
 $$
 
-So the fit keeps $F$ pairs together, the groups $G$, and both $T$. If the fit's labels were shuffled, each of the $G$ pairs would stay together with probability $F/\binom n2$, and $T$ would have mean
-$E = FG/\binom n2$. And $T$ is at most $(F + G)/2$. The *adjusted Rand index* places $T$ between the two:
+A large $T$ is good, but even a fit that knows nothing gets some pairs right by luck. Suppose that we
+shuffled the fit's labels among the points. Each of the $G$ pairs would then be together in the fit
+with probability $F/\binom n2$, so the mean of $T$ would be $E = FG/\binom n2$. At the other extreme,
+$T$ can exceed neither $F$ nor $G$, so it is at most $(F + G)/2$. The *adjusted Rand index*
+{cite:p}`hubert1985` says where $T$ lies between these two values:
 
 $$
 \mathrm{ARI} = \frac{T - E}{(F + G)/2 - E}.
-$$
+$$ (scaffolds-moons-ari)
 
-It is 1 for the same partition, and 0 on average for a shuffled one.
+The index is 1 when the two partitions are the same, and it is 0 on average for a shuffled fit. The
+next function computes {eq}`scaffolds-moons-ari`.
 """
 
 # %% tags=["twin"]
@@ -86,8 +109,13 @@ def adjusted_rand_index(labels, others):
 r"""
 ## One sample
 
-Two connected blocks of a tree are what is left when one edge is cut. So the minimum spanning tree (MST) admits 59 partitions, as the summary also counts, and we can try them all.
-We take one fixed sample, with $\sigma = 0.05$, and record the sum of squared errors (SSE) of each cut.
+Our scaffold is the minimum spanning tree (MST). The only way to divide a tree into two connected
+blocks is to cut one of its edges. A tree on 60 points has 59 edges, so the MST allows just 59
+partitions, as the summary also counts. We can try them all.
+
+We take one fixed sample, with $\sigma = 0.05$. For each cut we record the sum of squared errors (SSE)
+and the adjusted Rand index. Two cuts are of special interest: the one with the least SSE, and the
+cut of the longest edge.
 """
 
 # %%
@@ -104,12 +132,22 @@ scores = np.array([adjusted_rand_index(labels, truth) for labels in cuts])
 for name, e in (("least SSE", values.argmin()), ("longest edge", -1)):
     print(f"{name:13} SSE {values[e]:.1f}, adjusted Rand index {scores[e]:.2f}")
 
+# %% [markdown]
+r"""
+The two cuts differ. The longest edge is the one between the moons, but cutting it does not give the
+least SSE. So an exact search on the tree will not choose it.
+
+We can force that choice by changing the scaffold. The *pruned* tree is the MST without its longest
+edge. Here are the exact fits with no scaffold, on the tree, and on the pruned tree.
+"""
+
 # %%
 names = {"No scaffold": None, "MST": "mst", "Pruned MST": "pruned-mst"}
 fits = {
     title: ExactKMeans(2, scaffold=name).fit(X) for title, name in names.items()
 }
 
+# %% tags=["hide-cell"]
 assert np.allclose(scores, [adjusted_rand_score(truth, z) for z in cuts])
 assert np.isclose(fits["MST"].inertia_, values.min())
 assert np.isclose(fits["Pruned MST"].inertia_, values[-1])
@@ -123,7 +161,7 @@ for ax, (title, fit) in zip(axes, fits.items(), strict=True):
     draw_scaffold(ax, X, graph, fit.labels_, f"{title}\nSSE {fit.inertia_:.1f}")
 book.figure(
     figure,
-    "scaffold_figure2",
+    "moon_fits",
     "Exact fits to 60 points on two moons, on our design.",
     "Without a scaffold the moons are cut by a straight line. On the tree, one moon loses its tip. On the "
     "pruned tree each moon is one cluster.",
@@ -132,29 +170,49 @@ book.glue(better=(values < values[-1]).sum())
 
 # %% [markdown]
 r"""
-The moons are among the tree's partitions, but {glue:text}`better:d` other cuts have a lower SSE. An exact search must reject the moons, and the summary reports the same.
+In the left panel there is no scaffold, and the optimum cuts across both moons in a straight line. In
+the middle panel the clusters must be connected in the tree. The two moons are one of the partitions
+that the tree allows, but {glue:text}`better:d` other cuts have a lower SSE, so the exact search rejects
+the moons. The summary reports the same.
 
-The *pruned* tree drops its longest edge before the search. It has two pieces, so it admits one partition alone. That is single linkage {cite:p}`gower1969`, and the criterion plays no part in it.
-From left to right the SSE rises, as it must when partitions are taken away.
+In the right panel each moon is one cluster. The pruned tree is already in two pieces, so it allows
+only one partition, and the SSE plays no part in the choice. This method is known as *single
+linkage* clustering {cite:p}`gower1969`. Notice that the SSE rises from left to right. It can never
+fall, because each scaffold takes away some of the partitions that the one before allowed.
 
 ## When pruning works
 
+Pruning worked because the gap between the moons was wider than any gap within a moon. The next
+result says that this is just what is needed.
+
 :::{admonition} Recovery by pruning (section 5.2)
 :class: result
-Let distinct points form two groups. Let $r$ be the least length such that steps of at most $r$ connect each group within itself, and $\delta$ the least distance between the groups.
-If $r < \delta$, cutting the longest edge of any MST leaves the two groups. If $r > \delta$, it does not.
+Let distinct points form two groups. Let $r$ be the least length such that steps of at most $r$
+connect each group within itself. Let $\delta$ be the least distance between a point of one group and
+a point of the other. If $r < \delta$, cutting the longest edge of any MST leaves the two groups. If
+$r > \delta$, it does not.
 :::
 
 :::{admonition} Proof
 :class: dropdown
-Suppose that an MST connects each group within itself. Then just one of its edges joins the groups. That edge has length $\delta$, or we could exchange it for a shorter one. The other edges form a minimum spanning tree
-of each group, for the same reason. None of those is longer than $r$: cutting it would leave its group in two pieces, which a step of at most $r$ joins. And one is at least $r$ long, since they connect the groups. So the longest is $r$.
+First suppose that an MST connects each group within itself. We find the lengths of its edges. A tree
+has no cycle, so just one of its edges joins the two groups. That edge has length $\delta$, since
+otherwise we could exchange it for a shorter one. For the same reason, the other edges form a minimum
+spanning tree of each group. None of those edges is longer than $r$: cutting it would leave its group
+in two pieces, which a step of at most $r$ could join again. And one of them is at least $r$ long,
+because together they connect each group. So the longest edge within a group has length $r$.
 
-If $r < \delta$, the supposition holds by [deterministic coverage](scaffolds-deterministic-coverage), and the joining edge is the longest. If $r > \delta$, either it fails, and no cut leaves the groups, or it holds, and the longest
-edge lies within a group.
+If $r < \delta$, then every MST does connect each group within itself, by the result on
+[deterministic coverage](scaffolds-deterministic-coverage). The edge between the groups is then the
+longest, and cutting it leaves the groups.
+
+If $r > \delta$, there are two cases. If the MST does not connect each group within itself, no cut
+leaves the groups. If it does, its longest edge has length $r$ and lies within a group.
 :::
 
-Noise tends to raise $r$ and lower $\delta$. To see when they cross we draw five samples, as the paper does, and rescale the same noise to each of five levels.
+Noise tends to raise $r$, by scattering each moon, and to lower $\delta$, by pushing points into the
+gap. At some level of noise the two must cross. To see where, we draw five samples of noise, as the
+paper does, and rescale each to five values of $\sigma$.
 """
 
 # %% tags=["remove-input"]
@@ -162,8 +220,9 @@ book.source(shapes.moons, shapes.moons_sample, shapes._compare)
 
 # %%
 runs = shapes.moons_results(book.runner)
-
 pruned = runs[runs["method"] == "pruned MST"]
+
+# %% tags=["hide-cell"]
 separation = taught("scaffolds/coverage_theory").separation
 for run in pruned.itertuples():
     points, groups = shapes.moons(run.noise, run.replication, seed)
@@ -191,11 +250,23 @@ book.glue(
 
 # %% [markdown]
 r"""
-Read down the columns. The unrestricted optimum has an index of at most {glue:text}`free:.2f` at any level: noise is not its trouble. Pruning has {glue:text}`clean:.2f` at the least noise and
-{glue:text}`noisy:.2f` at the most. It finds the moons in just those samples where $r < \delta$. In the others the longest edge lies elsewhere, often at a stray point. The summary too reports that recovery
-worsens as noise closes the gap.
+Each row of the table is one level of noise. The unrestricted optimum has an adjusted Rand index of at
+most {glue:text}`free:.2f` at every level. It misses the moons even when they are clean, so noise is not
+the cause of its failure.
 
-So the scaffold can carry knowledge that the criterion lacks. But then it is the scaffold that does the clustering, and one edge decides.
+The pruned tree has an index of {glue:text}`clean:.2f` at the least noise, and {glue:text}`noisy:.2f` at the
+most. It finds the moons in exactly those samples where $r < \delta$, as the folded cell checks. In the
+other samples the longest edge lies elsewhere, often at a stray point. The summary too reports that
+recovery worsens as noise closes the gap.
+
+## What this chapter showed
+
+- The adjusted Rand index scores a partition against known groups, by counting pairs of points.
+- The k-means optimum cuts across interlocking moons. The best partition on the MST misses them too,
+  although the MST allows them.
+- The pruned MST finds the moons when the gap between them is wider than every step needed within
+  them. So a scaffold can supply knowledge that the SSE lacks. But then the scaffold does all the
+  clustering, and a single edge decides the result.
 
 ## Exercises
 
@@ -203,7 +274,9 @@ So the scaffold can carry knowledge that the criterion lacks. But then it is the
 
 :::{admonition} Solution
 :class: dropdown
-Not while they interlock. In an optimum each point is at least as near to its own mean as to the other, so a straight line separates the two clusters. None separates interlocking moons.
+Not while they interlock. In an optimum, each point is at least as near to its own cluster's mean as
+to the other mean. So a straight line separates the two clusters, and no straight line separates
+interlocking moons.
 :::
 
 **2.** Add one stray point at $(3, 2)$ to our sample. What does the pruned tree find? And the whole tree?
