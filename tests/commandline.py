@@ -17,6 +17,12 @@ def fitted(file, formula="y ~ x", *options):
     return json.loads(result.stdout)
 
 
+def clustered(file, *options):
+    result = run("cluster", file, "--json", *options)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
 def slopes(record):
     return [next(iter(group["coef"].values())) for group in record["groups"]]
 

@@ -1,7 +1,6 @@
-"""Read a file, fit it, and report."""
+"""Read a file, fit it, and report. ``options`` are a command's, by the names in ``data``."""
 
 import json
-import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -12,240 +11,227 @@ import click
 import numpy as np
 import pandas as pd
 
-from eesp._core.resources import replacing
+from eesp._core.jit import Floats
 from eesp._core.text import printable
-from eesp.files import edges, reading, writing
-from eesp.files.cells import folded
+from eesp.files import edges, features, reading, writing
 from eesp.files.columns import Columns
+from eesp.files.conventions import Options
 
-_COUNTER = re.compile(r"|rownames?|#|unnamed: \d+", re.IGNORECASE)
-_IDENTIFIER = re.compile(
-    r"(.*[\W_]|.*[a-z](?=[A-Z]))?(?i:id|index|row|no\.?|nr\.?|number|code|key)|(?i:id)[\W_].*"
-)
+Settings = Mapping[str, Any]
 
 
-def _save(plot: Callable[[], Any], path: Path) -> None:
+def _save_plot(plot: Callable[[], Any], path: Path) -> None:
+    """``plot`` draws, and returns the axes."""
     import matplotlib
 
     matplotlib.use("agg")
     with (
         warnings.catch_warnings(record=True, action="always") as caught,
         matplotlib.rc_context({"svg.fonttype": "none"}),  # so that the viewer's fonts are used
-        replacing(path) as part,
+        writing.output(path) as part,
     ):
         plot().figure.savefig(part, dpi=150)
-    if path.suffix.lower() != ".svg" and any("missing from" in str(w.message) for w in caught):  # type: ignore[union-attr]
-        click.echo(
-            "The plot's font lacks some letters, which are boxes. An .svg keeps them.", err=True
-        )
+    lacks_letters = any("missing from" in str(warning.message) for warning in caught or [])
+    if lacks_letters and path.suffix.lower() != ".svg":
+        message = "The plot's font lacks some letters, which are boxes. An .svg keeps them."
+        click.echo(message, err=True)
 
 
 class _Job:
-    """What the two commands share: the input, the outputs and the messages."""
+    """What the two commands share: the input, the outputs and the messages.
 
-    def __init__(self, mentioned: str, **options: Any) -> None:
-        self._out: Path | None = options["out"]
-        self._plot: Path | None = options["plot"]
-        self._as_json = options["as_json"]
-        writing.check_destinations(options["file"], self._out, self._plot)
-        table = reading.read(options["file"], mentioned, options["sheet"], options["encoding"])
-        settings = (options[name] for name in ("decimal", "dates", "case", "missing"))
-        self.columns = Columns(table, *settings)
-        self.hints: list[str] = []  # what may explain a refusal
-        self.shared = {"time_limit": options["time_limit"], "random_state": options["seed"]}
-        self.weights = table.index(options["weights"]) if options["weights"] else None
+    ``mentioned`` is the text in which the user names columns.
+    """
+
+    def __init__(self, mentioned: str, options: Settings) -> None:
+        self._options = options
+        writing.check_destinations(options["file"], options["out"], options["plot"])
+        self.table = reading.read(
+            options["file"],
+            mentioned,
+            sheet=options["sheet"],
+            encoding=options["encoding"],
+            header_row=options["header_row"],
+        )
+        self.columns = Columns(self.table, Options(*(options[name] for name in Options._fields)))
+        self.account = self.columns.account
+        self.hints: list[str] = []  # what may explain an estimator's refusal
+        self.parameters = {"time_limit": options["time_limit"], "random_state": options["seed"]}
 
     def fit(self, estimator: Any, *data: Any, **more: Any) -> None:
+        """Fit an estimator. Its warnings become notes."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
                 estimator.fit(*data, **more)
-            except ValueError as error:  # a column taken for a factor is the usual cause
-                factors = self.columns.factors if len(data) > 1 else []
-                raise ValueError(" ".join([str(error), *factors, *self.hints])) from None
-        self.columns.notes += dict.fromkeys(str(warning.message) for warning in caught)
+            except ValueError as error:
+                raise ValueError(" ".join([str(error), *self.hints])) from None
+        self.account.notes += dict.fromkeys(str(warning.message) for warning in caught)
+
+    def _json(self, record: dict[str, Any]) -> str:
+        left_out = self.account.lines_left_out()
+        rows = {"n_rows_used": len(self.table) - len(left_out), "rows_left_out": left_out}
+        notes = {"notes": self.account.report()}
+        return json.dumps(rows | record | notes, indent=2, allow_nan=False)
 
     def finish(
         self,
         summary: Callable[[], str],
         record: Callable[[], dict[str, Any]],
-        rows: Callable[[], Mapping[str, np.ndarray]],
+        results: Callable[[], Mapping[str, np.ndarray]],
         plot: Callable[[], Any],
     ) -> None:
-        notes, lines = self.columns.account(), self.columns.table.lines
-        for note in notes:
+        """Print and write what was asked for. Each argument is called only if it is needed."""
+        for note in self.account.report():
             click.echo(printable(note), err=True)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # of refits
-            if self._as_json:
-                left_out = lines[sorted(self.columns.left_out)].tolist()
-                facts = {"n_rows_used": len(lines) - len(left_out), "rows_left_out": left_out}
-                text = json.dumps(facts | record() | {"notes": notes}, indent=2, allow_nan=False)
-            else:
-                text = summary()
-            if self._out:
-                writing.write_rows(self._out, self.columns, rows())
-            if self._plot:
-                _save(plot, self._plot)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # those of refits
+            text = self._json(record()) if self._options["as_json"] else summary()
+            if self._options["out"]:
+                writing.write_rows(self._options["out"], self.columns, results())
+            if self._options["plot"]:
+                _save_plot(plot, self._options["plot"])
         click.echo(text)
 
 
 def _listed(names: str | None) -> list[str]:
+    """The names in "a, b"."""
     return [name.strip() for name in (names or "").split(",") if name.strip()]
 
 
-def regress(formula: str, k: int | str, method: str, **options: Any) -> None:
-    from eesp.files.formula import Extras, design
-    from eesp.regression.estimator import MAX_COVARIATES, ClusterwiseRegression
+def _regression(options: Settings, has_intercept: bool, parameters: Settings) -> Any:
+    """The estimator that the options of ``eesp fit`` ask for."""
+    from eesp.regression.estimator import ClusterwiseRegression
     from eesp.regression.methods import SWITCHES
+
+    shared_keywords = {"auto": "auto", "all": "all", "none": None}
+    answers: dict[str, bool | str] = {"auto": "auto", "yes": True, "no": False}
+    return ClusterwiseRegression(
+        options["k"],
+        method=options["method"].lower(),
+        fit_intercept=has_intercept,
+        shared=shared_keywords.get(options["shared"].lower(), _listed(options["shared"])),
+        random_intercept=answers[options["random_intercept"]],
+        **{name: options[name] for name in ("family", "outliers", "n_starts", *SWITCHES)},
+        **parameters,
+    )
+
+
+def regress(options: Settings) -> None:
+    """``eesp fit``."""
+    from eesp.files.formula import Extras, design
+    from eesp.regression.estimator import MAX_COVARIATES
     from eesp.regression.summary import as_record
 
-    job = _Job(formula, **options)
-    named = {
+    job = _Job(options["formula"], options)
+    names = {
         "sample_weight": options["weights"],
         "counts": options["counts"],
         "trials": options["trials"],
     }
     extras = Extras(
-        numbers={role: job.columns.table.index(name) for role, name in named.items() if name},
+        numbers={role: job.table.index(name) for role, name in names.items() if name},
         offset=options["offset"],
         concomitant=" + ".join(_listed(options["concomitant"])),
     )
-    problem = design(formula, job.columns, MAX_COVARIATES, extras)
+    problem = design(options["formula"], job.columns, MAX_COVARIATES, extras)
     X = problem.X
     y = problem.y
     if X.shape[1] == 0 and options["family"] == "gaussian" and "groups" not in problem.more:
         raise ValueError("The formula has no covariate. To cluster one column, use eesp cluster.")
-    keywords = {"auto": "auto", "all": "all", "none": None}
-    answers: dict[str, bool | str] = {"auto": "auto", "yes": True, "no": False}
-    fit = ClusterwiseRegression(
-        k,
-        method=method.lower(),
-        fit_intercept=problem.intercept,
-        shared=keywords.get(options["shared"].lower(), _listed(options["shared"])),
-        random_intercept=answers[options["random_intercept"]],
-        **{name: options[name] for name in ("family", "outliers", "n_starts", *SWITCHES)},
-        **job.shared,
-    )
+    job.hints = job.columns.factor_hints  # a column taken for a factor is the usual cause
+    fit = _regression(options, problem.intercept, job.parameters)
     job.fit(fit, X, y, **problem.more)
-    more = {
-        name: value
-        for name, value in problem.more.items()
-        if name not in ("sample_weight", "counts")
-    }
+    only_for_fitting = ("sample_weight", "counts")
+    more = {name: value for name, value in problem.more.items() if name not in only_for_fitting}
 
-    def rows() -> dict[str, np.ndarray]:
+    def results() -> dict[str, np.ndarray]:
         memberships = fit.membership(X, y, **more)
         own = memberships[np.arange(len(y)), fit.labels_]
-        results = {"group": fit.labels_, "membership": own, "outlier": fit.outliers_}
+        found = {"group": fit.labels_, "membership": own, "outlier": fit.outliers_}
         if options["outlier_probability"]:
-            results["outlier_probability"] = fit.outlier_probability_
-        return results | {f"membership_{k}": column for k, column in enumerate(memberships.T)}
+            found["outlier_probability"] = fit.outlier_probability_
+        return found | {f"membership_{k}": column for k, column in enumerate(memberships.T)}
 
     def plot() -> Any:
         return fit.plot(X, y, against=problem.only_variable if X.shape[1] > 1 else None, **more)
 
-    job.finish(fit.summary, lambda: as_record(fit), rows, plot)
+    job.finish(fit.summary, lambda: as_record(fit), results, plot)
 
 
-def _names_rows(name: str, values: np.ndarray) -> bool:
-    """Whole numbers under a name such as CustomerID, or a count of the rows under any."""
-    values = values[~np.isnan(values)]
-    if (values != values.round()).any():
-        return False
-    is_keyed = name.lower().endswith("id") and len(np.unique(values)) == len(values)
-    is_count = len(values) > 10 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-    return bool(is_keyed or is_count or _IDENTIFIER.fullmatch(name))
-
-
-def _features(
-    columns: Columns, wanted: tuple[str, ...], weights: int | None, name_column: int | None
-) -> tuple[pd.DataFrame, Any]:
-    table, known = columns.table, {folded(name) for name in columns.table.names}
-    names = [n for text in wanted for n in ([text] if folded(text) in known else text.split(","))]
-    chosen = [table.index(name.strip()) for name in names if name.strip()]
-    likely = chosen or [
-        j
-        for j, name in enumerate(table.names)
-        if j not in (weights, name_column)
-        and not _COUNTER.fullmatch(name)
-        and columns.looks_numeric(j)
-    ]
-    kinds: dict[int, bool | None] = dict.fromkeys(likely, False if chosen else None)
-    loaded = columns.load(kinds | ({} if weights is None else {weights: False}))
-    found = {j: values for j in likely if isinstance(values := loaded[j], np.ndarray)}
-    if not chosen:
-        is_data = columns.used
-        found = {j: v for j, v in found.items() if not _names_rows(table.names[j], v[is_data])} or (
-            found if len(table.names) == 1 else {}
-        )
-    if not found:
-        raise ValueError("The file has no numeric column of measurements. Choose with --columns.")
-    if skipped := [
-        repr(n) for j, n in enumerate(table.names) if n and not chosen and j not in found
-    ]:
-        columns.notes.append(f"Columns not clustered: {', '.join(skipped)}. Choose with --columns.")
-    for j in [*found, *([] if weights is None else [weights])]:
-        table.index(table.names[j])  # refuses a name that is there twice
-        columns.leave_out_missing(j, loaded[j])
-    used = columns.used if columns.left_out else slice(None)
-    frame = pd.DataFrame({table.names[j]: values[used] for j, values in found.items()})
-    return frame, None if weights is None else loaded[weights][used]
-
-
-def cluster(
-    k: range,
-    columns: tuple[str, ...],
-    more_columns: tuple[str, ...],
-    standardize: bool,
-    **options: Any,
-) -> None:
-    from eesp.kmeans import summary
-    from eesp.kmeans.estimator import ExactKMeans
-
-    if more_columns and not columns:
-        raise ValueError(f"Unexpected argument {more_columns[0]!r}. Name columns with --columns.")
-    if len(k) > 1 and options["penalty"]:
+def _check_cluster_options(options: Settings) -> None:
+    """Refuse options that contradict each other."""
+    if options["more_columns"] and not options["columns"]:
+        stray = options["more_columns"][0]
+        raise ValueError(f"Unexpected argument {stray!r}. Name columns with --columns.")
+    if len(options["k"]) > 1 and options["penalty"]:
         raise ValueError("--penalty chooses the number of clusters: drop it, or the range in -k.")
     if options["edges"] and options["scaffold"]:
         raise ValueError("--edges gives the scaffold: drop it, or --scaffold.")
-    job = _Job(" ".join(columns + more_columns), **options)
-    adjacency = name_column = None
+
+
+def _map_of_used_rows(job: _Job, adjacency: Any) -> Any:
+    """The adjacency without the rows that were left out. Its islands get a note."""
+    used = np.flatnonzero(job.account.used)
+    graph = adjacency.tocsr()[used][:, used]
+    job.hints = edges.islands(graph, job.table.lines[used])
+    job.account.notes += job.hints
+    return graph
+
+
+def _standard_units(X: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation. A constant column gets 1 for the latter."""
+    return X.mean().to_numpy(), X.std(ddof=0).where(X.nunique() > 1, 1.0).to_numpy()
+
+
+def cluster(options: Settings) -> None:
+    """``eesp cluster``."""
+    from eesp.kmeans import summary
+    from eesp.kmeans.estimator import ExactKMeans
+
+    _check_cluster_options(options)
+    wanted = options["columns"] + options["more_columns"]
+    job = _Job(" ".join(wanted), options)
+    adjacency = None
+    name_column = None
     if options["edges"]:
-        adjacency, name_column = edges.adjacency(
-            options["edges"], job.columns.table, options["encoding"]
-        )
-    X, weights = _features(job.columns, columns + more_columns, job.weights, name_column)
-    centre, scale = (
-        (X.mean(), X.std(ddof=0).where(X.nunique() > 1, 1.0)) if standardize else (0.0, 1.0)
-    )
-    settings = {name: options[name] for name in ("n_neighbors", "radius", "penalty", "gap")}
-    settings["scaffold"] = options["scaffold"] and options["scaffold"].lower()
+        adjacency, name_column = edges.adjacency(options["edges"], job.table, options["encoding"])
+    weight_column = job.table.index(options["weights"]) if options["weights"] else None
+    X, weights = features.select(job.columns, wanted, weight_column, name_column)
+
+    points = X
+    if options["standardize"]:
+        means, deviations = _standard_units(X)
+        points = (X - means) / deviations
+    parameters = {name: options[name] for name in ("n_neighbors", "radius", "penalty", "gap")}
+    parameters["scaffold"] = options["scaffold"] and options["scaffold"].lower()
     if adjacency is not None:
-        used = np.flatnonzero(job.columns.used)
-        settings["scaffold"] = adjacency.tocsr()[used][:, used]
-        job.hints = edges.islands(settings["scaffold"], job.columns.table.lines[used])
-        job.columns.notes += job.hints
-    Z, fits = (X - centre) / scale if standardize else X, list[ExactKMeans]()
-    for count in reversed(k):  # so that too many are refused at once
-        fits.insert(0, ExactKMeans(count, verbose=sys.stderr.isatty(), **settings, **job.shared))
-        job.fit(fits[0], Z, sample_weight=weights)
-    table = [summary.comparison(fit, Z, weights) for fit in fits] if len(k) > 1 else []
-    silhouettes = [-1.0 if row["silhouette"] is None else row["silhouette"] for row in table]
-    fit = fits[np.argmax(silhouettes or [0])]
-    centres = fit.cluster_centers_ * np.asarray(scale) + np.asarray(centre)
-    if standardize:
-        job.columns.notes.append("The sum of squares is in standard units; the centres are not.")
-    head = f"{summary.by_k(table)}\n\nThe highest silhouette:\n" if table else ""
+        parameters["scaffold"] = _map_of_used_rows(job, adjacency)
+    parameters |= job.parameters
+    fits = [ExactKMeans(K, verbose=sys.stderr.isatty(), **parameters) for K in options["k"]]
+    for fit in reversed(fits):  # so that too many clusters are refused at once
+        job.fit(fit, points, sample_weight=weights)
+
+    best = fits[0]
+    by_k = []
+    if len(fits) > 1:
+        by_k = [summary.comparison(fit, points, weights) for fit in fits]
+        silhouettes = [-1.0 if row["silhouette"] is None else row["silhouette"] for row in by_k]
+        best = fits[np.argmax(silhouettes)]
+    centres = best.cluster_centers_
+    if options["standardize"]:
+        centres = centres * deviations + means
+        job.account.notes.append("The sum of squares is in standard units; the centres are not.")
+
+    def text() -> str:
+        head = f"{summary.by_k(by_k)}\n\nThe highest silhouette:\n" if by_k else ""
+        return head + summary.summarise(best, centres)
+
+    def record() -> dict[str, Any]:
+        return summary.as_record(best, centres) | ({"by_k": by_k} if by_k else {})
 
     def plot() -> Any:
         from eesp.kmeans.plot import draw_by_k
 
-        return draw_by_k(table) if table else fit.plot(X if X.shape[1] <= 2 else Z)
+        return draw_by_k(by_k) if by_k else best.plot(X if X.shape[1] <= 2 else points)
 
-    job.finish(
-        lambda: head + summary.summarise(fit, centres),
-        lambda: summary.as_record(fit, centres) | ({"by_k": table} if table else {}),
-        lambda: {"group": fit.labels_},
-        plot,
-    )
+    job.finish(text, record, lambda: {"group": best.labels_}, plot)

@@ -1,232 +1,185 @@
-"""A table's columns as numbers, dates or factors, and the rows that cannot be used."""
+"""The columns that a command uses, each with its type, and without the rows that are no data."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
-from decimal import Decimal
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eesp._core.jit import Flags, Floats, Ints
-from eesp.files import cells, not_data
-from eesp.files.table import Table
+from eesp._core.columns import numerals
+from eesp._core.columns.cells import AmbiguousCell, as_text
+from eesp._core.columns.kinds import Need, Typed, typed
+from eesp._core.jit import Flags
+from eesp.files import conventions, header, not_data, spellings, summaries
+from eesp.files.account import Account
+from eesp.files.conventions import Options
+from eesp.files.missing import UNCALCULATED
+from eesp.files.rows import n_values
+from eesp.files.table import SheetTable, Table
 
-_ROWS_NAMED = 12
-_COMMON_ROWS, _COMMON_SHARE = 3, 0.2  # a spelling that is rarer than either is a slip
+_ROWS_NEAR_TOP = 30
+_REMEDIES = {
+    "decimal": "give --decimal . or --decimal ,",
+    "order": "give --dates dmy, mdy or ymd",
+    "century": "write the years in full",
+}
 
 
 class Columns:
-    """``decimal``, ``dates`` and ``case`` are the options that settle what a file leaves open."""
+    """Loads a table's columns, and keeps the account of what that did."""
 
-    def __init__(
-        self,
-        table: Table,
-        decimal: str | None = None,
-        dates: str | None = None,
-        case: str | None = None,
-        missing: Iterable[str] = (),
-    ) -> None:
-        self.table, self._decimal, self._dates, self._case = table, decimal, dates, case
-        self._codes = {code.strip().casefold() for code in missing}
-        self.not_data, self.left_out, self.notes = dict[int, str](), dict[int, str](), table.notes
+    def __init__(self, table: Table, options: Options | None = None) -> None:
+        self.table = table
+        self.options = options or Options()
+        self.conventions = conventions.of_file(table, self.options)
+        self.account = Account(table.lines, table.notes)
         if not table.has_header:
-            self.notes.append("The file has no header, so its columns are called x1, x2 and so on.")
-        self.factors: list[str] = []
-        self.marks: dict[int, str] = {}  # of the columns that were read as numbers
+            note = "The file has no header, so its columns are called x1, x2 and so on."
+            self.account.notes.append(note)
+        self.decimal_marks: dict[int, str] = {}  # of the columns that were read as numbers
+        self.factor_hints: list[str] = []  # name the factors that the user did not ask for
 
-    def _mark_shown_by(self, j: int) -> str | None:
-        """The decimal mark of most of a column's first cells, if they have only one reading."""
-        top = [cell for cell in self.table.top[j] if cell.strip()]
-        marks = Counter("".join(sorted(cells.marks_of(cell))) for cell in top)
-        return next((mark for mark in ".," if 4 * marks[mark] > len(top)), None)
+    def load(self, needs: dict[int, Need]) -> dict[int, Any]:
+        """The columns at these positions: each a Categorical, or floats with NaN for no value.
 
-    @cached_property
-    def usual_mark(self) -> str | None:
-        """What the file's columns say of 1,234 and 1.234, if they agree."""
-        marks = {*map(self._mark_shown_by, range(len(self.table.names)))} - {None}
-        return self._decimal or (marks.pop() if len(marks) == 1 else None)
+        Rows that are no data are left out in ``account``, and are missing in every column.
+        """
+        self.table.fetch_numbers(needs)
+        found = {j: self._typed(j, need) for j, need in needs.items()}
+        self._leave_out_unreadable(found)
+        quantities = [column.values for column in found.values() if column.kind != "factor"]
+        is_data = self.account.used
+        if quantities:
+            is_data &= ~np.logical_and.reduce([np.isnan(values) for values in quantities])
+        numbers = [column.values for column in found.values() if column.kind == "number"]
+        summary_rows, notes = summaries.find(self.table, numbers, is_data)
+        self.account.notes += notes
+        self.account.leave_out(summary_rows, summaries.REASON)
+        is_data[summary_rows] = False
+        if not is_data.all():
+            # Notes and labels can outnumber a column's few numbers, and so make it seem a factor.
+            seeming = [j for j in needs if found[j].kind == "factor" and needs[j] is None]
+            retyped = {j: self._typed(j, None, is_data) for j in seeming}
+            retyped = {j: column for j, column in retyped.items() if column.kind != "factor"}
+            self._leave_out_unreadable(retyped)
+            found |= retyped
+        return {j: self._finished(j, found[j], needs[j]) for j in needs}
 
-    def _complaint(self, j: int, row: int, problem: str) -> ValueError:
-        where = f"Row {self.table.lines[row]}, column {self.table.names[j]!r}"
-        return ValueError(f"{where}: {self.table.cell(row, j).strip()[:60]!r} {problem}.")
+    def leave_out_missing(self, j: int, values: Any) -> None:
+        """Leave out the rows in which a loaded column has no value."""
+        name = self.table.names[j]
+        is_missing = pd.isna(values)
+        if is_missing.all():
+            raise ValueError(f"Column {name!r} has no values.")
+        self.account.leave_out(np.flatnonzero(is_missing), f"no value for {name!r}")
 
-    def _numbers(self, j: int, words: list[str]) -> Floats:
-        """A column's own cells decide its decimal mark. Only if none can do the others."""
-        readings = (cells.marks_of(word) for word in words if "." in word or "," in word)
-        own = next((marks.pop() for marks in readings if len(marks) == 1), None)
-        values = cells.as_numbers(words, mark := self._decimal or own or self.usual_mark or ".")
-        if own and not self._decimal and np.isnan(values).any():  # perhaps that cell was the slip
-            other = cells.as_numbers(words, rival := ".,".replace(mark, ""))
-            values, mark = (
-                (other, rival) if np.isnan(other).sum() < np.isnan(values).sum() else (values, mark)
+    def _where(self, row: int, j: int) -> str:
+        return f"Row {self.table.lines[row]}, column {self.table.names[j]!r}"
+
+    def _typed(self, j: int, need: Need, rows: Flags | None = None) -> Typed:
+        """A column as it is read, from all its cells or from those in the marked ``rows``."""
+        plain = self.table.numbers(j)
+        has_points = self.conventions.assumed_decimal.get(".") == "."
+        is_point = self.options.decimal == "." if self.options.decimal else has_points
+        if (
+            plain is None
+            or need == "factor"
+            or not (is_point or isinstance(self.table, SheetTable))
+        ):
+            column = self._from_text(j, need, rows)
+        else:
+            column = typed(pd.Series(plain, copy=False))
+        if self.options.missing and column.kind == "number":  # so that -999 is also -999.00
+            codes = numerals.as_numbers(self.options.missing, ".")
+            column = column._replace(
+                values=np.where(np.isin(column.values, codes), np.nan, column.values)
             )
-        doubtful = (
-            []
-            if own or self._decimal
-            else [
-                i for i, w in enumerate(words) if ("." in w or "," in w) and values[i] == values[i]
-            ]
-        )
-        if doubtful:
-            is_dotted, is_comma_file = "." in words[doubtful[0]], self.table.separator == ","
-            is_usual = is_dotted and mark == "." and self.table.separator != ";"
-            if not is_usual and (not self.usual_mark or (is_dotted and is_comma_file)):
-                raise cells.Ambiguous(doubtful[0], "give --decimal . or --decimal ,")
-            if mark not in words[doubtful[0]]:
-                reading = f"{words[doubtful[0]].strip()!r} is read as {values[doubtful[0]]:.15g}"
-                self.notes.append(f"In column {self.table.names[j]!r}, {reading}; see --decimal.")
-        self.marks[j] = mark
+        return column
+
+    def _from_text(self, j: int, need: Need, rows: Flags | None) -> Typed:
+        cells = self.table.text(j)
+        if rows is not None:
+            cells = np.where(rows, cells, "")
+        try:
+            column = typed(pd.Series(cells, dtype=object), need, self.conventions)
+        except AmbiguousCell as error:
+            row = next(i for i, cell in enumerate(cells) if cell == error.cell)
+            problem = f"{error.cell.strip()!r} is ambiguous; {_REMEDIES[error.doubt]}"
+            raise ValueError(f"{self._where(row, j)}: {problem}.") from None
+        if isinstance(self.table, SheetTable):
+            return column._replace(is_unreadable=column.is_unreadable | (cells == UNCALCULATED))
+        return column
+
+    def _leave_out_unreadable(self, found: dict[int, Typed]) -> None:
+        """A row with a cell that cannot be read must be no data, or it stops the command."""
+        is_faulty = np.zeros(len(self.table), bool)
+        for column in found.values():
+            is_faulty |= column.is_unreadable
+        if not is_faulty.any():
+            return
+        reasons = self.account.reasons
+        for i, cells in zip(
+            range(np.flatnonzero(is_faulty)[-1] + 1), self.table.rows(), strict=False
+        ):
+            if not is_faulty[i]:
+                continue
+            row = list(map(as_text, cells))
+            unreadable = [j for j, column in found.items() if column.is_unreadable[i]]
+            is_at_top = i == len(reasons)
+            reason = not_data.reason(row, self.table.names, unreadable, is_at_top)
+            if reason is None:
+                j = unreadable[0]
+                may_be_header = i < _ROWS_NEAR_TOP and len(row) > 1 and not n_values(row)
+                advice = f" {header.ADVICE}" if may_be_header else ""
+                raise ValueError(f"{self._where(i, j)}: {_fault(row[j].strip(), found[j])}{advice}")
+            reasons[i] = reason
+
+    def _finished(self, j: int, column: Typed, need: Need) -> Any:
+        """A column's values without the rows that were left out. Its notes go to the account."""
+        name = self.table.names[j]
+        values = column.values
+        if self.account.reasons:
+            values = values.copy()
+            values[list(self.account.reasons)] = np.nan
+        if column.kind == "factor":
+            values, notes = spellings.merged(values, name, self.options.case)
+            self.account.notes += notes
+            if need is None:
+                n_levels = len(values.categories)
+                self.factor_hints.append(f"Column {name!r} is text, with {n_levels:,} levels.")
+            return values
+        if column.kind == "number":
+            self.decimal_marks[j] = column.decimal
+        self.account.notes += _notes_on_units(name, column._replace(values=values))
         return values
 
-    def _distinct(self, j: int, is_level: bool) -> tuple[list[str], Ints]:
-        """A column's distinct cells that are not missing, and each row's index of them, or -1."""
-        codes, words = self.table.words(j)
-        is_missing = (
-            word.casefold() in self._codes
-            or (word in cells.NO_LEVEL if is_level else word.casefold() in cells.MISSING)
-            for word in map(str.strip, words)
+
+def _fault(cell: str, column: Typed) -> str:
+    """What is wrong with a cell that could not be read."""
+    if cell == UNCALCULATED:
+        return (
+            "this formula has no result, because the workbook has not been calculated. "
+            "Open it in a spreadsheet program and save it."
         )
-        codes = np.where(np.fromiter(is_missing, bool)[codes], -1, codes)
-        codes[list(self.not_data)] = -1
-        present = np.bincount(codes[codes >= 0], minlength=len(words)) > 0
-        places = np.append(np.where(present, present.cumsum() - 1, -1), -1)
-        return [words[i] for i in np.flatnonzero(present)], places[codes]
+    if column.kind == "number" and np.isfinite(numerals.as_number(cell, column.decimal)):
+        return f"{cell!r} mixes per cents with plain numbers."
+    expected = "a number" if column.kind == "number" else f"a {column.kind} like the others"
+    return f"{cell[:60]!r} is not {expected}."
 
-    def _factor(self, j: int) -> pd.Categorical:
-        """Spellings of one level are merged, and named as the first; but not without a word."""
-        (words, codes), spellings = self._distinct(j, True), defaultdict(list)
-        is_numeric = all(map(cells.is_plain, words))
-        for i, word in enumerate(words):
-            key: Hashable = word.strip() if self._case == "keep" else cells.folded(word)
-            spellings[Decimal(word) if is_numeric and self._case != "keep" else key].append(i)
-        counts, name = np.bincount(codes[codes >= 0]), self.table.names[j]
-        levels = sorted(spellings.values(), key=lambda level: cells.folded(words[level[0]]))
-        merges, places = [], np.full(len(words) + 1, -1)
-        for place, level in enumerate(levels):
-            places[level], listed, sizes = (
-                place,
-                " and ".join(repr(words[i]) for i in level[:4]),
-                Counter[str](),
-            )
-            for i in level:
-                sizes[words[i].strip()] += counts[i]
-            second = sorted([0, *sizes.values()])[-2]
-            if not (self._case or is_numeric) and second >= max(
-                _COMMON_ROWS, _COMMON_SHARE * sizes.total()
-            ):
-                raise ValueError(
-                    f"Column {name!r} has {listed}, each in many rows. Give --case keep if they "
-                    "are different levels, or --case merge if they are one."
-                )
-            merges += [listed] * (len(level) > 1)
-        if merges:
-            self.notes.append(f"In column {name!r}, taken as one level: {'; '.join(merges[:8])}.")
-        return pd.Categorical.from_codes(
-            places[codes], [words[level[0]].strip() for level in levels]
-        )
 
-    def _plain(self, j: int) -> Floats | None:
-        """Numbers that need no look at their text: whole, or with a point that groups nothing."""
-        if (values := self.table.numbers(j)) is None or isinstance(self.table.body, list):
-            return values
-        is_open = self.usual_mark == "," or (self.table.separator == ";" and not self.usual_mark)
-        return None if is_open else values
-
-    def _get(self, j: int, factor: bool | None) -> Floats | pd.Categorical:
-        if factor:
-            return self._factor(j)
-        if (plain := self._plain(j)) is not None:
-            self.marks[j] = "."
-            return plain
-        words, codes = self._distinct(j, False)
-        if not words:
-            return np.full(len(codes), np.nan)
-        counts = np.bincount(codes[codes >= 0])
-        try:
-            values, kind = self._numbers(j, words), "number"
-            if (
-                counts[np.isnan(values)].sum() > counts.sum() / 2
-                and (days := cells.as_days(words, self._dates)) is not None
-            ):
-                values, kind, self.marks[j] = days, "date like the others", ""
-                first, last = (np.datetime64(int(f(days)), "D") for f in (np.nanmin, np.nanmax))
-                reading = f"dates from {first} to {last}, as days since 1970-01-01"
-                self.notes.append(f"Column {self.table.names[j]!r} is read as {reading}.")
-        except cells.Ambiguous as doubt:
-            place, options = doubt.args
-            raise self._complaint(
-                j, (codes == place).argmax(), f"is ambiguous; {options}"
-            ) from None
-        bad = ~np.isfinite(values)
-        censored = not bad.all() and any(word.lstrip()[:1] in "<>≤≥" for word in words)
-        if factor is None and counts[bad].sum() > 0.9 * counts.sum() and not censored:
-            levels, _ = self._factor(j), self.marks.pop(j)
-            self.factors.append(
-                f"Column {self.table.names[j]!r} is text, with {len(levels.categories):,} levels."
-            )
-            return levels
-        if bad.any():
-            raise self._complaint(j, (codes == bad.argmax()).argmax(), f"is not a {kind}")
-        if len({"%" in word for word in words}) > 1:
-            odd = ["%" in word for word in words].index("%" not in words[0])
-            raise self._complaint(j, (codes == odd).argmax(), "mixes per cents with plain numbers")
-        return np.append(values, np.nan)[codes]
-
-    def load(self, kinds: dict[int, bool | None]) -> dict[int, Floats | pd.Categorical]:
-        """The columns that are used, all at once. Each is a factor, or numbers, or as it looks.
-
-        Numbers have NaN for no value. Rows that are not data are left out.
-        """
-        self.table.fetch_numbers(kinds)
-        self.not_data = not_data.by_words(self.table, [*kinds])
-        found = {j: self._get(j, factor) for j, factor in kinds.items()}
-        codes = [cells.as_number(code, ".") for code in self._codes]
-        for j, values in found.items():
-            if codes and j in self.marks:
-                found[j] = np.where(np.isin(values, codes), np.nan, values)
-        self.left_out = dict(self.not_data)
-        numbers = [np.asarray(values) for j, values in found.items() if self.marks.get(j)]
-        self.not_data |= not_data.by_arithmetic(self.table, numbers, self.used)
-        self.left_out = dict(self.not_data)
-        return found
-
-    def looks_numeric(self, j: int) -> bool:
-        """Whether a tenth of a column's first values are numbers or dates."""
-        top = [cell for cell in self.table.top[j] if cell.strip().casefold() not in cells.MISSING]
-        if not top and len(self.table) > len(self.table.top[j]):
-            top = self._distinct(j, False)[0][:200]
-        count = sum(bool(cells.looks_like_data(cell) or cells.MONTH.search(cell)) for cell in top)
-        return bool(top) and 10 * count >= len(top)
-
-    def leave_out(self, rows: Flags, reason: str) -> None:
-        self.left_out = dict.fromkeys(np.flatnonzero(rows).tolist(), reason) | self.left_out
-
-    def leave_out_missing(self, j: int, values: Floats | pd.Categorical) -> None:
-        if pd.isna(values).all():
-            raise ValueError(f"Column {self.table.names[j]!r} has no values.")
-        self.leave_out(pd.isna(values), f"no value for {self.table.names[j]!r}")
-
-    @property
-    def used(self) -> Flags:
-        used = np.ones(len(self.table), dtype=bool)
-        used[list(self.left_out)] = False
-        if not used.any():
-            raise ValueError(
-                f"No row can be used: {Counter(self.left_out.values()).most_common(1)[0][0]}."
-            )
-        return used
-
-    def account(self) -> list[str]:
-        """What the user should know about how the file was read."""
-        lines: dict[str, list[int]] = defaultdict(list)
-        for row, reason in sorted(self.left_out.items()):
-            lines[reason].append(self.table.lines[row])
-        parts = [
-            f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_ROWS_NAMED]))}"
-            + f" and {len(rows) - _ROWS_NAMED:,} more" * (len(rows) > _ROWS_NAMED)
-            + f" ({reason})"
-            for reason, rows in lines.items()
+def _notes_on_units(name: str, column: Typed) -> list[str]:
+    """A note on a column whose values are not just the numbers that its cells show."""
+    if column.kind == "time":
+        return [f"Column {name!r} is read as times, in days: 6:00 is six hours, or 0.25."]
+    if column.kind == "date" and not np.isnan(column.values).all():
+        first = np.datetime64(int(np.floor(np.nanmin(column.values))), "D")
+        last = np.datetime64(int(np.floor(np.nanmax(column.values))), "D")
+        return [
+            f"Column {name!r} is read as dates from {first} to {last}, as days since 1970-01-01."
         ]
-        total = f"Left out {len(self.left_out):,} of {len(self.table):,} rows"
-        return self.notes + [f"{total}: {'; '.join(parts)}."] * bool(parts)
+    if not column.example:
+        return []
+    value = numerals.as_number(column.example, column.decimal)
+    reading = f"{column.example.strip()!r} is read as {value:.15g}"
+    if "%" in column.example:
+        return [f"Column {name!r} is in per cent: {reading}, and not as {value / 100:.15g}."]
+    return [f"In column {name!r}, {reading}; see --decimal."]

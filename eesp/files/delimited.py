@@ -1,133 +1,193 @@
-"""From the bytes of a text file to its records."""
+"""From UTF-8 text, with some separator between its cells, to a table."""
 
 import csv
 import io
 import itertools
-import re
+from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
-from bs4 import UnicodeDammit
 
-from eesp.files.cells import looks_like_data
-from eesp.files.header import Row, filled
-from eesp.files.table import ROWS_SNIFFED
+from eesp.files import aligned, header
+from eesp.files.rows import COMMENT_MARKS, ROWS_SNIFFED, Row, is_blank, n_filled, n_values
+from eesp.files.table import TextTable
 
-# Earlier ones win a tie: a comma is more often part of a number than a semicolon is.
-_SEPARATORS = "\t;|, "
-_ENCODINGS = ["utf-8", "windows-1252"]  # tried in turn, unless a byte order mark says otherwise
-_UTF8_LETTER = re.compile(rb"[\xc2-\xd5][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+# How far each separator is believed, since spaces and commas also occur inside cells.
+# Earlier ones win a tie.
+_CREDIT = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 0.95, " ": 0.6}
+_BYTES_SNIFFED = 100_000
 csv.field_size_limit(10_000_000)
 
 
-def as_utf8(raw: bytes, encoding: str | None) -> bytes:
-    """Text is never altered: a byte that fits no encoding, or two that differ, is an error."""
-    try:
-        if encoding:
-            return raw.decode(encoding).removeprefix("\ufeff").encode()
-        found = UnicodeDammit(raw, user_encodings=_ENCODINGS)
-        name = found.original_encoding or ""
-        if not name.startswith("utf") and (name not in _ENCODINGS or _UTF8_LETTER.search(raw)):
-            raw.decode("utf-8")
-    except UnicodeDecodeError as error:
-        row = len((raw[: error.start].decode(error.encoding, "replace") + ".").splitlines())
-        raise ValueError(
-            f"Row {row} has the byte {raw[error.start]:#x}, which is not {encoding or 'UTF-8'}. "
-            "Correct it, or give the file's true --encoding."
-        ) from None
-    return (
-        raw.removeprefix(b"\xef\xbb\xbf")
-        if name == "utf-8"
-        else (found.unicode_markup or "").encode()
-    )
+class Record(NamedTuple):
+    """A row as the file has it."""
+
+    number: int  # from 1, as a spreadsheet would count
+    cells: Row
+    line: str  # its last
+
+
+def _lines(text: bytes) -> Iterator[str]:
+    """With their line ends, of whatever kind."""
+    return io.TextIOWrapper(io.BytesIO(text), "utf-8", "ignore", newline="")
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:
     """Whether the later lines of a quoted cell look like rows of the table, and not like prose."""
     later = [line.split(separator) for line in cell.splitlines()[1:] if line.strip()]
-    return bool(later) and all(
-        len(row) >= width - 1 > 0 and any(map(looks_like_data, row))
-        for row in later[: max(len(later) - 1, 1)]
-    )
+    whole = later[:-1] or later  # the quote may close partway along the last
+    return bool(whole) and all(len(row) >= width - 1 > 0 and n_values(row) for row in whole)
 
 
-def records(text: bytes, separator: str, is_whole: bool = True) -> Iterator[tuple[Row, str]]:
-    """Each record's cells, and its last line."""
-    line, taken = "", 0
+def _records(
+    text: bytes, separator: str, first_number: int = 1, is_trial: bool = False
+) -> Iterator[Record]:
+    """The records that are not blank. A stray quote is an error, except in a separator's trial."""
+    line = ""
 
     def lines() -> Iterator[str]:
         nonlocal line
-        for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", "ignore", newline=""):
+        for line in _lines(text):
             yield line.strip(" \r\n") + "\n" if separator == " " else line
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    lines_before = 0
     try:
-        for number, row in enumerate(reader, 1):
-            spans_lines, taken = is_whole and reader.line_num > taken + 1, reader.line_num
-            if spans_lines and any(_holds_rows(cell, separator, len(row)) for cell in row):
+        for number, cells in enumerate(reader, first_number):
+            spans_lines = reader.line_num > lines_before + 1 and not is_trial
+            lines_before = reader.line_num
+            if spans_lines and any(_holds_rows(cell, separator, len(cells)) for cell in cells):
                 raise ValueError(f"Row {number} opens a quote that swallows later rows. Remove it.")
-            yield row, line
+            if not is_blank(cells):
+                yield Record(number, cells, line)
     except csv.Error as error:
-        raise ValueError(
-            f"Line {reader.line_num} cannot be read ({error}). Is a quote open?"
-        ) from None
+        where = f"Line {first_number - 1 + reader.line_num}"
+        raise ValueError(f"{where} cannot be read ({error}). Is a quote open?") from None
 
 
-def separator_of(text: bytes) -> str:
-    def regularity(separator: str) -> float:
-        top = itertools.islice(records(text[:100_000], separator, False), ROWS_SNIFFED)
-        rows = [row for row, _ in top if filled(row)]
-        width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-        # Under a lone name, digits around a comma are one number and not two columns.
-        lone = (
-            width == 2
-            and len(rows[0]) == 1
-            and all("".join(r).strip("-").isdigit() for r in rows[1:] if r[1:])
-        )
-        if width < 2 or (lone and separator == ","):
-            return 0.0
-        return count / len(rows) * (0.6 if separator == " " else 0.95 if separator == "," else 1)
-
-    return max(_SEPARATORS, key=regularity)  # a lone column ties them all, and so gets the tab
-
-
-def count_regular(text: bytes, start: int, separator: str, width: int) -> int:
-    """How many lines there are from ``start``, if each is one full row as it stands; or else 0."""
-    mark, others = (
-        separator.encode(),
-        bytes(set(range(256)) - set(f'{separator}"\n\0\x1a'.encode())),
+def _regularity(text: bytes, separator: str) -> float:
+    """The share of the first rows that this separator splits into the same number of cells."""
+    records = itertools.islice(_records(text, separator, is_trial=True), ROWS_SNIFFED)
+    rows = [record.cells for record in records]
+    if not rows:
+        return 0.0
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    # Under a lone name, digits around a comma are one number and not two columns.
+    has_decimal_commas = (
+        separator == ","
+        and (width, len(rows[0])) == (2, 1)
+        and all("".join(row).strip("-").isdigit() for row in rows if len(row) > 1)
     )
+    return 0.0 if width < 2 or has_decimal_commas else count / len(rows)
+
+
+def _separator(text: bytes) -> str:
+    """A lone column ties all the separators, and so gets the tab."""
+    return max(_CREDIT, key=lambda separator: _CREDIT[separator] * _regularity(text, separator))
+
+
+def _count_regular(text: bytes, start: int, separator: str, width: int) -> int:
+    """How many lines there are from ``start``, if each is one full row as it stands; or else 0."""
+    if separator == " ":
+        return 0
+    mark = separator.encode()
+    # The skeleton is the text without its cells. Quotes survive only around a mark or line end.
+    others = bytes(set(range(256)) - set(mark + b'"\n\0\x1a'))
     skeleton = text.translate(None, others)[len(text[:start].translate(None, others)) :]
-    skeleton = skeleton.replace(b'""', b"") + b"\n" * (not text.endswith(b"\n"))
-    line, empty = mark * (width - 1) + b"\n", b"\n" + mark * (width - 1)
-    is_regular = separator != " " and skeleton == line * (count := len(skeleton) // width)
-    is_regular = is_regular and empty + b"\n" not in text
-    if b"\r" in text:
-        is_regular = (
-            is_regular and text.count(b"\r") == text.count(b"\r\n") and empty + b"\r" not in text
+    skeleton = skeleton.replace(b'""', b"")
+    if not text.endswith(b"\n"):
+        skeleton += b"\n"
+    marks = mark * (width - 1)
+    count = len(skeleton) // width
+    if skeleton != (marks + b"\n") * count or b"\n" + marks + b"\n" in text:
+        return 0
+    # Each search below starts with one for a single byte, which is much the quicker.
+    if b"\r" in text and (text.count(b"\r") > text.count(b"\r\n") or b"\n" + marks + b"\r" in text):
+        return 0
+    return 0 if b'"' in text and mark + b' "' in text else count
+
+
+def _squared(record: Record, width: int, separator: str, spans: list[aligned.Span]) -> Row:
+    """A record's cells, with one for every column."""
+    cells = record.cells
+    if len(cells) == width or cells[0].startswith("#"):
+        return cells if len(cells) == width else (cells + [""] * width)[:width]
+    advice = f"A cell that contains {separator!r} must be in quotes"
+    fits = not n_filled(cells[width:])
+    if separator == " ":
+        advice += ", and an empty one written NA"
+        if len(cells) < width and n_values(cells):  # then nothing but position says which is empty
+            placed = aligned.by_position(record.line, spans)
+            fits = placed is not None
+            cells = placed or cells
+    if not fits:
+        raise ValueError(
+            f"Row {record.number} has {len(cells)} cells and the header has {width}. {advice}. "
+            f"{header.ADVICE}"
         )
-    has_padded_quote = b'"' in text and mark + b' "' in text  # one byte is quicker to look for
-    return count if is_regular and not has_padded_quote else 0
+    return (cells + [""] * width)[:width]
 
 
-def aligned_columns(lines: list[str], width: int) -> list[tuple[int, int]]:
-    """Where each column lies in a space-aligned file; nowhere, if its full lines do not line up."""
-    words = ([match.span() for match in re.finditer(r"\S+", line)] for line in lines)
-    spans = np.array([found for found in words if len(found) == width]).reshape(-1, width, 2)
-    starts, ends = spans[..., 0].min(axis=0, initial=10**9), spans[..., 1].max(axis=0, initial=0)
-    is_padded = len(spans) and (starts[1:] > ends[:-1]).all() and "  " in "".join(lines)
-    return [*zip(starts.tolist(), ends.tolist(), strict=True)] if is_padded else []
+def _rewritten(
+    found: header.Header, first: list[Record], rest: Iterable[Record], separator: str
+) -> TextTable:
+    """A table of records that are not regular as they stand, written out again."""
+    width = len(found.names)
+    spans = aligned.columns([record.line for record in first], width) if separator == " " else []
+    new_separator = separator.replace(" ", ",")
+    body = io.BytesIO()
+    stream = io.TextIOWrapper(body, "utf-8", newline="")
+    writer = csv.writer(stream, delimiter=new_separator)
+    numbers = array("q")
+    for record in itertools.chain(first, rest):
+        writer.writerow(_squared(record, width, separator, spans))
+        numbers.append(record.number)
+    stream.flush()
+    return TextTable(found, np.array(numbers), body.getvalue().replace(b"\0", b""), new_separator)
 
 
-def by_position(line: str, columns: list[tuple[int, int]]) -> Row | None:
-    """The cells of a short line, if each lies under one column of its own."""
-    row = [""] * len(columns)
-    for word in re.finditer(r"\S+", line):
-        under = [
-            j for j, (start, end) in enumerate(columns) if start < word.end() and end > word.start()
-        ]
-        if len(under) != 1 or row[under[0]]:
-            return None
-        row[under[0]] = word[0]
-    return row
+def _size(lines: Iterable[str]) -> int:
+    """In bytes."""
+    return len("".join(lines).encode())
+
+
+def _is_preamble(line: str) -> bool:
+    return line.startswith(COMMENT_MARKS) or not line.strip()
+
+
+def _has_open_quote(line: str) -> bool:
+    return line.count('"') % 2 == 1
+
+
+def _without_open_quote(line: str) -> str:
+    """Of the same length. A comment's lone quote would swallow the table, but "#1" starts a row."""
+    is_prose = _has_open_quote(line) and not line[1:].lstrip()[:1].isdigit()
+    return line.replace('"', "'") if is_prose else line
+
+
+def read(text: bytes, hints: header.Hints) -> TextTable:
+    """The table in a text file."""
+    if text[:1000].count(0) > 20:
+        raise ValueError(
+            "The file is neither a spreadsheet nor text. If it is text, give --encoding."
+        )
+    first_number = hints.row or 1
+    text = text[_size(itertools.islice(_lines(text), first_number - 1)) :]
+    preamble = list(itertools.takewhile(_is_preamble, _lines(text)))
+    end = _size(preamble)
+    if any(map(_has_open_quote, preamble)):
+        text = "".join(map(_without_open_quote, preamble)).encode() + text[end:]
+    after_preamble = text[end : end + _BYTES_SNIFFED]
+    separator = _separator(after_preamble or text[:_BYTES_SNIFFED])
+    records = _records(text, separator, first_number)
+    top = list(itertools.islice(records, len(preamble) + ROWS_SNIFFED))
+    found = header.find([record.cells for record in top], hints, separator)
+    first = top[found.first_data_row :]
+    above = list(itertools.islice(_lines(text), first[0].number - first_number))
+    if not any(map(_has_open_quote, above)):  # so that each of those lines is a record
+        start = _size(above)
+        if count := _count_regular(text, start, separator, len(found.names)):
+            return TextTable(found, first[0].number + np.arange(count), text, separator, start)
+    return _rewritten(found, first, records, separator)

@@ -5,16 +5,15 @@ import pandas as pd
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
+from eesp._core.columns.cells import folded
 from eesp.files import reading
-from eesp.files.cells import as_text, folded
+from eesp.files.account import listed
 from eesp.files.table import Table
-
-_MOST_LISTED = 10
 
 
 def _names(table: Table, j: int) -> pd.Index:
     """A column's cells as names, in which letter case, padding and leading zeros do not count."""
-    cells = pd.Index([folded(as_text(row[j])) for row in table.rows()])
+    cells = pd.Index([folded(cell) for cell in table.text(j)])
     return cells.str.replace(r"^0*(\d+)(\.0*)?$", r"\1", regex=True)
 
 
@@ -40,15 +39,15 @@ def adjacency(path: str, data: Table, encoding: str | None = None) -> tuple[coo_
     """
     pairs, lines = _pairs(path, encoding)
     candidates = [_names(data, j) for j in range(len(data.names))]
-    listed = pd.Index(pairs.ravel()).unique()
-    column = int(np.argmax([listed.isin(names).sum() for names in candidates]))
+    paired = pd.Index(pairs.ravel()).unique()
+    column = int(np.argmax([paired.isin(names).sum() for names in candidates]))
     names = candidates[column]
-    if not listed.isin(names).any():
+    if not paired.isin(names).any():
         raise ValueError(
             f"No column of the data holds the names in {path}, such as {pairs[-1, 0]!r}. "
             "Add a column that names each row."
         )
-    repeated = names[names.duplicated() & names.isin(listed)]
+    repeated = names[names.duplicated() & names.isin(paired)]
     if len(repeated):
         raise ValueError(f"Column {data.names[column]!r} names two rows {repeated[0]!r}.")
     row_of = pd.Series(np.arange(len(names)), names)[~names.duplicated()]
@@ -72,7 +71,5 @@ def islands(graph: csr_array, lines: np.ndarray) -> list[str]:
     cut_off = lines[piece_of != np.bincount(piece_of).argmax()]
     if not len(cut_off):
         return []
-    listed = ", ".join(map(str, cut_off[:_MOST_LISTED]))
-    if len(cut_off) > _MOST_LISTED:
-        listed += " and more"
-    return [f"Rows on islands, which cannot share a cluster with the mainland: {listed}."]
+    rows = listed(cut_off.tolist())
+    return [f"Rows on islands, which cannot share a cluster with the mainland: {rows}."]

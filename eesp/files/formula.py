@@ -1,10 +1,6 @@
-"""From a formula and a table to covariates and a response.
-
-formulaic evaluates Python, so it is shown only stand-ins for the columns, never the file's text.
-"""
+"""From a formula and a table to covariates and a response."""
 
 import re
-import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +8,15 @@ import pandas as pd
 from formulaic import model_matrix
 from formulaic.errors import FormulaicError
 
+from eesp._core.columns.kinds import Need, typed
+from eesp.files import functions
 from eesp.files.columns import Columns
-from eesp.files.pitfalls import FUNCTIONS, check_terms
-from eesp.files.table import Table
+from eesp.files.pitfalls import checked_terms
+from eesp.files.spellings import level_named
+from eesp.files.stand_ins import StandIns, columns_in, for_column, is_column
 
-_NAMES = {"I", "C", *FUNCTIONS}
-_STAND_IN = re.compile(r"_v(\d+)_")
 _ROWS_FOR_TRIAL = 200
+_RANDOM_EFFECT = re.compile(r"(?<!\w)\([^()]*\|\s*_v\d+_\s*\)")  # as lme4 writes it: (1 + x | id)
 
 
 class Extras(NamedTuple):
@@ -30,6 +28,8 @@ class Extras(NamedTuple):
 
 
 class Problem(NamedTuple):
+    """The rows that can be used, as the estimator takes them."""
+
     X: pd.DataFrame
     y: pd.Series
     intercept: bool
@@ -37,164 +37,185 @@ class Problem(NamedTuple):
     only_variable: pd.Series | None  # if every covariate is a function of one numeric column
 
 
-def _with_stand_ins(formula: str, table: Table, reserved: str = "") -> str:
-    """A dot stands for every column but the response, the subjects and those ``reserved``."""
-    names = {
-        unicodedata.normalize("NFC", name) for name in table.names if re.search(r"[^\W\d]", name)
-    }
-    known = [
-        r"\s+".join(map(re.escape, name.split())) for name in sorted(names, key=len, reverse=True)
-    ]
-    column = rf"""`([^`]+)`|"([^"]+)"|'([^']+)'|(?<![\w.])({"|".join(known) or "$^"})(?![\w.(])"""
-    word = r"(?<![\w.])([^\W\d][\w.]*(?: +\w[\w.]*)*)(\s*[(=](?!=))?"
+class _Parsed(NamedTuple):
+    """A formula in stand-ins."""
 
-    def replace(match: re.Match[str]) -> str:
-        *quoted_or_known, other, call = match.groups()
-        if other and other.title() in ("True", "False"):
-            return other.title()
-        if not call or not other:
-            return f"_v{table.index(next(filter(None, (*quoted_or_known, other))))}_"
-        name = {"factor": "C", "ln": "log"}.get(other, other.removeprefix("np."))
-        if call.strip() == "(" and name not in _NAMES:
-            raise ValueError(f"{other!r} is not a column, nor one of {', '.join(sorted(_NAMES))}.")
-        return name + call
-
-    text = re.sub(f"{column}|{word}", replace, unicodedata.normalize("NFC", formula), flags=re.I)
-    if text.count("~") != 1 or not all(side.strip() for side in text.split("~")):
-        raise ValueError(
-            f'A formula has a response, a tilde and covariates, as in "y ~ x"; got {formula!r}.'
-        )
-    left, right = text.replace("^", "**").split("~")
-    spoken_for = left + right.partition("|")[2] + reserved
-    others = [
-        f"_v{j}_" for j, name in enumerate(table.names) if name and f"_v{j}_" not in spoken_for
-    ]
-    right = re.sub(r"(?<![\w.])\.(?![\w.])", f"({' + '.join(others) or 1})", right)
-    return f"{left if _STAND_IN.fullmatch(left.strip()) else f'I({left})'} ~ {right}"
+    left: str = ""
+    right: str = ""
+    subjects: int | None = None  # the position of the column after the bar
 
 
-def _named(term: str, table: Table) -> str:
-    term = term.replace(" ** ", "^").replace("[T.", "[")
-    return _STAND_IN.sub(lambda m: dict(enumerate(table.names)).get(int(m[1]), m[0]), term)
+class _Sides(NamedTuple):
+    """A formula's values."""
+
+    y: pd.Series
+    X: pd.DataFrame
+    has_intercept: bool
 
 
-def _evaluate(
-    text: str, frame: pd.DataFrame, most_covariates: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    try:
-        with np.errstate(all="ignore"):
-            y, X = model_matrix(text, frame, context=FUNCTIONS, na_action="ignore")
-    except (FormulaicError, SyntaxError, TypeError, ValueError, NotImplementedError) as error:
-        reason = _STAND_IN.sub("…", str(error).partition("\n")[0])
-        raise ValueError(f"The formula cannot be used: {reason}") from None
-    if not isinstance(X, pd.DataFrame) or y.shape[1] != 1:
-        raise ValueError("A formula needs one numeric response and one set of covariates.")
-    if X.shape[1] > most_covariates + 1:
-        raise ValueError(
-            f"The formula makes {X.shape[1] - 1:,} covariates; the limit is {most_covariates}."
-        )
-    return y, X
+class _Reader:
+    """Parses formulas about one table, and evaluates them."""
 
+    def __init__(self, columns: Columns, most_covariates: int) -> None:
+        self._columns = columns
+        self._names = columns.table.names
+        self._most_covariates = most_covariates
+        self._stand_ins = StandIns(columns.table)
 
-def _parsed(formula: str, table: Table, reserved: str = "") -> tuple[str, str, int | None]:
-    """The response and the terms, in stand-ins; and the column that names the subjects."""
-    if re.search(r"\(\s*1\s*\|[^)]*\)", formula):
-        raise ValueError(
-            'Name the subjects after a bar, as in "y ~ x | id". BIC then decides on a random '
-            "intercept, and --random-intercept yes asks for one."
-        )
-    text = _with_stand_ins(formula, table, reserved)
-    text, bar, subject = (part.strip() for part in re.split(r"(\|(?![^(]*\))|$)", text, maxsplit=1))
-    named = _STAND_IN.fullmatch(subject)
-    if bar and not named:
-        raise ValueError('After the bar comes the one column that names subjects: "y ~ x | id".')
-    left, right = text.split("~")
-    try:
-        return left, check_terms(left, right) or "1", int(named[1]) if named else None
-    except (FormulaicError, SyntaxError) as error:
-        reason = _named(str(error).splitlines()[0], table)
-        raise ValueError(f"The formula cannot be used: {reason}") from None
-    except ValueError as error:
-        raise ValueError(_named(str(error), table)) from None
+    def _unusable(self, error: Exception) -> ValueError:
+        reason = self._stand_ins.restore(str(error.__cause__ or error).partition("\n")[0])
+        return ValueError(f"The formula cannot be used: {reason}")
 
-
-def _matrices(
-    text: str, frame: pd.DataFrame, columns: Columns, most_covariates: int
-) -> tuple[pd.Series, pd.DataFrame, bool]:
-    """The two sides of a formula, and whether it has an intercept. Undefined rows are left out."""
-    table = columns.table
-    if len(frame) > 20 * _ROWS_FOR_TRIAL:  # counts the covariates before memory is spent on them
-        _evaluate(text, frame.iloc[:: len(frame) // _ROWS_FOR_TRIAL], most_covariates)
-    y, X = _evaluate(text, frame, most_covariates)
-    both = pd.concat([y, X], axis=1).astype(float)
-    response = re.sub(r"^I\((.*)\)$", r"\1", y.columns[0])
-    both.columns = [_named(str(term), table) for term in (response, *X)]
-    for term, column in both.items():
-        undefined = np.isin(np.arange(len(table)), frame.index[~np.isfinite(column.to_numpy())])
-        columns.leave_out(undefined, f"{term} is not finite")
-    has_intercept = "Intercept" in X
-    return both.iloc[:, 0], both.iloc[:, 1 + has_intercept :], has_intercept
-
-
-def _frame(
-    loaded: dict[int, Any], wanted: list[int], columns: Columns, most_levels: int
-) -> pd.DataFrame:
-    """The usable rows of some columns, under their stand-ins."""
-    for j in wanted:
-        column = loaded[j]
-        if isinstance(column, pd.Categorical) and len(column.categories) > most_levels:
+    def parse(self, formula: str, reserved: list[int]) -> _Parsed:
+        """A dot stands for every column but the response, the subjects and those ``reserved``."""
+        substituted = self._stand_ins.substitute(formula)
+        if _RANDOM_EFFECT.search(substituted):
             raise ValueError(
-                f"Column {columns.table.names[j]!r} is text with {len(column.categories):,} "
-                f"values, such as {column.categories[0][:40]!r}; a factor may have {most_levels}."
+                'Name the subjects after a bar, as in "y ~ x | id". BIC then decides on a random '
+                "intercept, and --random-intercept yes asks for one."
             )
-    frame = pd.DataFrame({f"_v{j}_": loaded[j] for j in wanted})[columns.used]
-    for name in frame.select_dtypes("category"):
-        frame[name] = frame[name].cat.remove_unused_categories()
-    return frame
+        sides = substituted.split("~")
+        if len(sides) != 2 or not all(side.strip() for side in sides):
+            raise ValueError(
+                f'A formula has a response, a tilde and covariates, as in "y ~ x"; got {formula!r}.'
+            )
+        left = sides[0] if is_column(sides[0]) else f"I({sides[0]})"
+        right, *after_bar = re.split(r"\|(?![^(]*\))", sides[1], maxsplit=1)
+        if after_bar and not is_column(after_bar[0]):
+            raise ValueError(
+                'After the bar comes the one column that names subjects: "y ~ x | id".'
+            )
+        subjects = columns_in("".join(after_bar))
+        taken = columns_in(left) + subjects + reserved
+        others = [for_column(j) for j, name in enumerate(self._names) if name and j not in taken]
+        right = re.sub(r"(?<![\w.])\.(?![\w.])", f"({' + '.join(others) or 1})", right)
+        try:
+            right = checked_terms(left, right) or "1"
+        except (FormulaicError, SyntaxError) as error:
+            raise self._unusable(error) from None
+        except ValueError as error:
+            raise ValueError(self._stand_ins.restore(str(error))) from None
+        return _Parsed(left, right, subjects[0] if subjects else None)
+
+    def frame(self, loaded: dict[int, Any]) -> pd.DataFrame:
+        """The usable rows of some columns, under their stand-ins."""
+        frame = pd.DataFrame({for_column(j): values for j, values in loaded.items()})
+        frame = frame[self._columns.account.used]
+        for name in frame.select_dtypes("category"):
+            frame[name] = frame[name].cat.remove_unused_categories()
+            levels = frame[name].cat.categories
+            if len(levels) > self._most_covariates:
+                raise ValueError(
+                    f"Column {self._stand_ins.restore(name)!r} is text with {len(levels):,} "
+                    f"values, such as {levels[0][:40]!r}; "
+                    f"a factor may have {self._most_covariates}."
+                )
+        return frame
+
+    def _value_of(self, text: str, compared: pd.Series) -> Any:
+        """What quoted text means beside a column: one of its levels, or a date or time."""
+        name = self._stand_ins.restore(compared.name)
+        if compared.dtype == float:
+            value = typed(pd.Series([text]), "quantity", self._columns.conventions).values[0]
+            if np.isnan(value):
+                raise ValueError(f"Column {name!r} is not text, so it cannot hold {text!r}.")
+            return value
+        levels = compared.cat.categories.tolist()
+        level = level_named(text, levels)
+        if level is None:
+            raise ValueError(f"Column {name!r} has no level {text!r}. Its levels are {levels}.")
+        return level
+
+    def _quoted_values(self, text: str, frame: pd.DataFrame) -> dict[str, Any]:
+        """The values of a formula's quoted texts, by their stand-ins."""
+        values: dict[str, Any] = dict(self._stand_ins.texts)
+        for first, second in re.findall(r"(_[vt]\d+_)\s*[=!<>]=?\s*(_[vt]\d+_)", text):
+            stand_in, column = sorted([first, second])  # _t comes before _v
+            if stand_in in values and is_column(column):
+                values[stand_in] = self._value_of(self._stand_ins.texts[stand_in], frame[column])
+        return values
+
+    def _matrices(self, text: str, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """What formulaic makes of the two sides."""
+        context = functions.CONTEXT | self._quoted_values(text, frame)
+        try:
+            with np.errstate(all="ignore"):
+                y, X = model_matrix(text, frame, context=context, na_action="ignore")
+        except (FormulaicError, SyntaxError, TypeError, ValueError, NotImplementedError) as error:
+            raise self._unusable(error) from None
+        if not isinstance(X, pd.DataFrame) or y.shape[1] != 1:
+            raise ValueError("A formula needs one numeric response and one set of covariates.")
+        if X.shape[1] > self._most_covariates + 1:
+            raise ValueError(
+                f"The formula makes {X.shape[1] - 1:,} covariates; "
+                f"the limit is {self._most_covariates}."
+            )
+        return y, X
+
+    def evaluate(self, parsed: _Parsed, frame: pd.DataFrame) -> _Sides:
+        """The terms under the user's names. Rows in which one is undefined are left out."""
+        text = f"{parsed.left} ~ {parsed.right}"
+        if len(frame) > 20 * _ROWS_FOR_TRIAL:  # counts the covariates before memory is spent
+            self._matrices(text, frame.iloc[:: len(frame) // _ROWS_FOR_TRIAL])
+        y, X = self._matrices(text, frame)
+        response = re.sub(r"^I\((.*)\)$", r"\1", y.columns[0])
+        both = pd.concat([y, X], axis=1).astype(float)
+        both.columns = [self._stand_ins.restore(str(term)) for term in (response, *X)]
+        for term, column in both.items():
+            undefined = frame.index[~np.isfinite(column.to_numpy())]
+            self._columns.account.leave_out(undefined, f"{term} is not finite")
+        has_intercept = "Intercept" in X
+        return _Sides(both.iloc[:, 0], both.iloc[:, 1 + has_intercept :], has_intercept)
+
+
+def _needs(formulas: list[_Parsed]) -> dict[int, Need]:
+    """A column on the left must be a quantity, and one inside ``C()`` a factor."""
+    left = " ".join(parsed.left for parsed in formulas)
+    right = " ".join(parsed.right for parsed in formulas)
+    needs: dict[int, Need] = dict.fromkeys(columns_in(left + right))
+    for j in columns_in(" ".join(re.findall(r"C\(_v\d+_[,)]", right))):
+        needs[j] = "factor"
+    if "_t" not in left:  # a response such as I(state == 'dead') reads a factor
+        for j in columns_in(left):
+            needs[j] = "quantity"
+    return needs
 
 
 def design(formula: str, columns: Columns, most_covariates: int, extras: Extras) -> Problem:
-    """Rows that cannot be used are left out, and recorded in ``columns``."""
-    table = columns.table
+    """Rows that cannot be used are left out, and recorded in ``columns.account``."""
+    reader = _Reader(columns, most_covariates)
     # The offset and the concomitants are read as the two sides of a second formula.
-    offset = membership = ""
+    second = _Parsed()
     if extras.offset or extras.concomitant:
-        stand_by = formula.partition("~")[0]
-        offset, membership, _ = _parsed(
-            f"{extras.offset or stand_by} ~ {extras.concomitant or 1}", table
-        )
-    reserved = offset + membership + " ".join(f"_v{j}_" for j in extras.numbers.values())
-    left, right, subjects = _parsed(formula, table, reserved)
-    kinds: dict[int, bool | None] = {}
-    for j in sorted(map(int, _STAND_IN.findall(left + right + offset + membership))):
-        is_factor = re.search(rf"C\(\s*_v{j}_", right + membership)
-        kinds[j] = False if f"_v{j}_" in left + offset else bool(is_factor) or None
-    others: dict[int, bool | None] = dict.fromkeys(extras.numbers.values(), False)
-    if subjects is not None:
-        others[subjects] = True
-    loaded = columns.load(others | kinds)
-    for j, column in loaded.items():
-        columns.leave_out_missing(j, column)
-    frame = _frame(loaded, list(kinds), columns, most_covariates)
-    y, X, has_intercept = _matrices(f"{left} ~ {right}", frame, columns, most_covariates)
-    evaluated = {}
-    if offset:
-        offsets, concomitants, _ = _matrices(
-            f"{offset} ~ {membership}", frame, columns, most_covariates
-        )
-        if extras.offset:
-            evaluated["offset"] = offsets
-        if extras.concomitant:
-            evaluated["concomitant"] = concomitants
-    kept = columns.used[frame.index]
-    more = {name: values[kept] for name, values in evaluated.items()}
-    more |= {name: loaded[j][columns.used] for name, j in extras.numbers.items()}
-    if subjects is not None:
-        more["groups"] = pd.Categorical(loaded[subjects]).codes[columns.used]
-    variables = set(_STAND_IN.findall(right))
+        left = extras.offset or formula.partition("~")[0]
+        second = reader.parse(f"{left} ~ {extras.concomitant or 1}", reserved=[])
+    reserved = columns_in(second.left + second.right) + list(extras.numbers.values())
+    first = reader.parse(formula, reserved)
+
+    needs = _needs([first, second])
+    other_needs: dict[int, Need] = dict.fromkeys(extras.numbers.values(), "quantity")
+    if first.subjects is not None:
+        other_needs[first.subjects] = "factor"
+    loaded = columns.load(other_needs | needs)
+    for j, values in loaded.items():
+        columns.leave_out_missing(j, values)
+
+    frame = reader.frame({j: loaded[j] for j in needs})
+    sides = reader.evaluate(first, frame)
+    second_sides = reader.evaluate(second, frame) if second.left else None
+    used = columns.account.used
+    kept = used[frame.index]  # of the frame's rows, those in which every term is defined
+
+    more = {name: loaded[j][used] for name, j in extras.numbers.items()}
+    if second_sides and extras.offset:
+        more["offset"] = second_sides.y[kept]
+    if second_sides and extras.concomitant:
+        more["concomitant"] = second_sides.X[kept]
+    if first.subjects is not None:
+        more["groups"] = pd.Categorical(loaded[first.subjects]).codes[used]
     only_variable = None
-    if len(variables) == 1:
-        j = int(variables.pop())
-        if frame[f"_v{j}_"].dtype == float:
-            only_variable = frame[f"_v{j}_"][kept].rename(table.names[j])
-    return Problem(X[kept], y[kept], has_intercept, more, only_variable)
+    variables = columns_in(first.right)
+    if len(variables) == 1 and isinstance(loaded[variables[0]], np.ndarray):
+        j = variables[0]
+        only_variable = pd.Series(loaded[j][used], name=columns.table.names[j])
+    return Problem(sides.X[kept], sides.y[kept], sides.has_intercept, more, only_variable)

@@ -204,8 +204,8 @@ def test_formulas_stay_text_in_spreadsheets(lines, saved, tmp_path):
     for name in ("rows.csv", "rows.xlsx"):
         fitted(file, "y ~ x", "--out", tmp_path / name)
     header, first = (tmp_path / "rows.csv").read_text().splitlines()[:2]
-    assert header == "x,y,group,code,change,eesp_group,membership,outlier"
-    assert first == "0,1.02,'=1+1,007,-2.5,0,1.0,False"
+    assert header.startswith("x,y,group,code,change,eesp_group,membership,outlier,")
+    assert first == "0,1.02,'=1+1,007,-2.5,0,1.0,False,1.0,0.0"
     cells = openpyxl.load_workbook(tmp_path / "rows.xlsx").active[2][2:5]
     assert [(c.value, c.data_type) for c in cells] == [("=1+1", "s"), ("007", "s"), (-2.5, "n")]
 
@@ -282,7 +282,7 @@ def test_headers_of_numbers(lines, saved, header):
     [
         (lambda x: f"15/03/{60 + x}", "write the years in full"),
         (lambda x: "<18" if x < 18 else x, "'<18' is not a number"),
-        (lambda x: f"6:{x:02}", "'x' is text, with 20 levels"),
+        (lambda x: f"{x} kg", "'x' is text, with 20 levels"),
     ],
 )
 def test_columns_that_are_not_quite_numbers(lines, saved, form, message):
@@ -380,8 +380,3 @@ def test_islands_and_unknown_names_are_named(on_a_map):
     assert "with the mainland: 5" in run(*island, "-k", 2).stderr
     assert "with the mainland: 5" in refusal(*island, "-k", 1)
     assert "names 'elm'" in refusal(*on_a_map("a,b\nAsh,Birch\nBirch,Elm\n"))
-
-
-def test_the_gap_reaches_the_search():
-    record = json.loads(run("cluster", DATA / "wine.csv", "-k", 9, "--gap", 0.9, "--json").stdout)
-    assert 1e-4 < record["gap"] <= 0.9

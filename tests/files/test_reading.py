@@ -1,20 +1,13 @@
 import datetime
-import json
 
 import numpy as np
 import pandas as pd
 import pytest
-from commandline import fitted, refusal, run, slopes
+from commandline import clustered, fitted, refusal, slopes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eesp.files import cells, reading
-
-
-def clustered(file, *options):
-    result = run("cluster", file, "--json", *options)
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
+from eesp.files import reading
 
 
 def test_one_cell_changes_no_other_column(inputs):
@@ -90,12 +83,6 @@ def test_a_year_that_comes_first(inputs):
 def test_what_is_no_number(lines, saved, cell):
     text = lines.to_csv(index=False).replace("\n2,", f"\n{cell},", 1)
     assert "is not a number" in refusal("fit", saved(text), "y ~ x")
-    assert [cells.as_number(c, ".") for c in ("1'234.5", "1 234 567", "$ 5", "5 %")] == [
-        1234.5,
-        1234567,
-        5,
-        5,
-    ]
 
 
 def test_today_is_no_date(lines, saved):
@@ -126,9 +113,7 @@ def test_any_text_and_its_rows_come_back(tmp_path_factory, words, separator, end
     file = tmp_path_factory.mktemp("text") / "in.csv"
     table.to_csv(file, sep=separator, index=False, lineterminator=ending, quoting=2)
     found = reading.read(str(file), "y ~ x")
-    assert (
-        [found.cell(i, 1) for i in range(len(found))] == [row[1] for row in found.rows()] == words
-    )
+    assert found.text(1).tolist() == [row[1] for row in found.rows()] == words
     assert found.numbers(0).tolist() == table["x"].tolist()
 
 
@@ -149,3 +134,12 @@ def test_dates_are_clustered_in_any_spelling(saved, form):
     plain = clustered(saved(_visits([f"2024-01-{d:02}" for d in range(1, 20, 2)])))
     worded = clustered(saved(_visits([form.format(d).join('""') for d in range(1, 20, 2)])))
     assert worded["inertia"] == plain["inertia"]
+
+
+@pytest.mark.parametrize("slip", ["South.", "Ｓｏｕｔｈ", "\x1b[31mSouth\x1b[0m", " SOUTH"])
+def test_a_slip_is_no_new_level_and_no_new_base(lines, saved, slip):
+    table = lines.assign(site=[slip] + ["North", "South"] * 19 + ["South"])
+    record = fitted(saved(table.to_csv(index=False)), "y ~ site", "-k", 1, "--method", "em")
+    means = lines["y"].groupby(table["site"] != "North").mean()
+    assert record["groups"][0]["coef"] == pytest.approx({"site[South]": means[True] - means[False]})
+    assert "taken as one level" in record["notes"][0]

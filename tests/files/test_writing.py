@@ -1,10 +1,11 @@
 import csv
 import datetime
+import gc
 from xml.etree import ElementTree
 
 import openpyxl
 import pytest
-from commandline import fitted, refusal, run
+from commandline import clustered, fitted, refusal, run
 from python_calamine import CalamineWorkbook
 
 TEXTS = ["1.10", "--5", "m²", "①", "007", "=1+1", "<r>a</r>", " padded "]
@@ -57,3 +58,37 @@ def test_names_that_a_font_or_xml_cannot_hold(lines, saved, tmp_path, suffix):
     result = run("fit", file, "y ~ .", "--plot", plot)
     assert ("font lacks" in result.stderr) == (suffix == "png")
     assert suffix == "png" or "身高" in "".join(ElementTree.parse(plot).getroot().itertext())
+
+
+def test_error_cells_are_kept_and_text_stays_text(lines, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["x", "y", "ratio"])
+    for row in lines.to_numpy().tolist():
+        book.active.append([*row, "#DIV/0!"])
+    book.active["C3"].data_type = "s"
+    book.active["B4"] = "#VALUE!"
+    book.save(tmp_path / "in.xlsx")
+    record = clustered(tmp_path / "in.xlsx", "-k", 1, "--out", tmp_path / "out.xlsx")
+    assert record["rows_left_out"] == [4]
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx", data_only=True).active
+    written = [(sheet[name].value, sheet[name].data_type) for name in ("C2", "C3", "B4")]
+    assert written == [("#DIV/0!", "e"), ("#DIV/0!", "s"), ("#VALUE!", "e")]
+
+
+@pytest.mark.parametrize("most_bytes", [100, 4000, 14_000])
+@pytest.mark.parametrize("name", ["out.xlsx", "out.csv"])
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_failed_write_is_one_line_and_leaves_nothing(lines, saved, tmp_path, name, most_bytes):
+    resource = pytest.importorskip("resource")
+    file = saved(lines.assign(note="a" * 400).to_csv(index=False))
+    clustered(file, "-k", 1)  # so that nothing is compiled under the limit
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, limits[1]))
+    try:
+        result = run("cluster", file, "-k", 1, "--columns", "x", "--out", tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.stderr == f"Error: Cannot write {tmp_path / name}: File too large.\n"
+    assert list(tmp_path.iterdir()) == [file]
+    del result
+    gc.collect()

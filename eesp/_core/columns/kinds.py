@@ -1,7 +1,8 @@
 """The one place that types a column.
 
-A column with a type of its own keeps it. Text is of the kind that most of its distinct cells
-have: numbers, dates or times. Any other text is a factor.
+A column with a type of its own keeps it. Text goes by its distinct cells. It is numbers if a
+quarter of them are, and at least two, since numbers with faults must not pass for levels. It is
+dates or times if most of them are. Any other text is a factor.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -42,14 +43,15 @@ class Typed(NamedTuple):
 
 
 def kind_of(cells: Sequence[str]) -> Kind:
-    """The kind of most of these distinct cells, none of which is missing."""
+    """The kind of a column with these distinct cells, none of which is missing."""
     voters = cells[:: 1 + len(cells) // _CELLS_THAT_VOTE]
     words = [cell for cell in voters if not numerals.is_number(cell)]
     if len(words) < len(voters):  # among numbers, <5 is a number with a fault, and no level
         words = [cell for cell in words if not numerals.is_number(cell.lstrip(" <>≤≥="))]
-    half = len(voters) / 2
-    if len(words) < half or not voters:
+    n_numbers = len(voters) - len(words)
+    if not words or n_numbers >= max(2, len(voters) / 4):
         return "number"
+    half = len(voters) / 2
     if sum(np.isfinite(times.read_time(cell)) for cell in words) > half:
         return "time"
     return "date" if times.count_dates(words) > half else "factor"
