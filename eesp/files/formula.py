@@ -53,6 +53,15 @@ class _Sides(NamedTuple):
     has_intercept: bool
 
 
+def _split_at_bar(text: str) -> tuple[str, str | None]:
+    """The terms, and what follows a bar. One inside brackets is no such bar, but means "or"."""
+    for bar in re.finditer(r"\|", text):
+        terms = text[: bar.start()]
+        if terms.count("(") == terms.count(")"):
+            return terms, text[bar.end() :]
+    return text, None
+
+
 class _Reader:
     """Parses formulas about one table, and evaluates them."""
 
@@ -80,12 +89,12 @@ class _Reader:
                 f'A formula has a response, a tilde and covariates, as in "y ~ x"; got {formula!r}.'
             )
         left = sides[0] if is_column(sides[0]) else f"I({sides[0]})"
-        right, *after_bar = re.split(r"\|(?![^(]*\))", sides[1], maxsplit=1)
-        if after_bar and not is_column(after_bar[0]):
+        right, after_bar = _split_at_bar(sides[1])
+        if after_bar is not None and not is_column(after_bar):
             raise ValueError(
                 'After the bar comes the one column that names subjects: "y ~ x | id".'
             )
-        subjects = columns_in("".join(after_bar))
+        subjects = columns_in(after_bar or "")
         taken = columns_in(left) + subjects + reserved
         others = [for_column(j) for j, name in enumerate(self._names) if name and j not in taken]
         right = re.sub(r"(?<![\w.])\.(?![\w.])", f"({' + '.join(others) or 1})", right)
@@ -123,7 +132,7 @@ class _Reader:
         levels = compared.cat.categories.tolist()
         level = level_named(text, levels)
         if level is None:
-            raise ValueError(f"Column {name!r} has no level {text!r}. Its levels are {levels}.")
+            raise ValueError(f"Column {name!r} has no level {text!r}. It has {levels[:20]}.")
         return level
 
     def _quoted_values(self, text: str, frame: pd.DataFrame) -> dict[str, Any]:
@@ -133,6 +142,10 @@ class _Reader:
             stand_in, column = sorted([first, second])  # _t comes before _v
             if stand_in in values and is_column(column):
                 values[stand_in] = self._value_of(self._stand_ins.texts[stand_in], frame[column])
+        for column, unquoted in re.findall(r"(_v\d+_)\s*[=!]=\s*(True|False|-?[\d.]+)", text):
+            if frame[column].dtype != float:  # its levels are text, so none would be equal
+                name = self._stand_ins.restore(column)
+                raise ValueError(f"Column {name!r} is a factor. Quote its level: {unquoted!r}.")
         return values
 
     def _matrices(self, text: str, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

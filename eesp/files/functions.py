@@ -52,4 +52,4 @@ CONTEXT = {
     "contr": SimpleNamespace(treatment=lambda base=None: base),
 }
 NAMES = {"I", "contr.treatment", *CONTEXT} - {"contr"}
-ALIASES = {"factor": "C", "ln": "log", "Treatment": "contr.treatment"}
+ALIASES = {"factor": "C", "ln": "log"}

@@ -51,7 +51,7 @@ class StandIns:
         """Whether quoted text is a value, as in ``s == 'a'``. Otherwise it names a column."""
         before = token.string[: token.start()].rstrip()
         after = token.string[token.end() :].lstrip()
-        if before.endswith(("==", "!=", "base=", "base =", "treatment(", "Treatment(")):
+        if before.endswith(("==", "!=", "base=", "base =", "treatment(")):
             return True
         is_beside_operator = before.endswith(("<", ">", "=", ",")) or after.startswith(("==", "!="))
         return is_beside_operator and folded(token["quoted"]) not in map(folded, self._table.names)

@@ -4,7 +4,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from commandline import fitted, refusal
+from commandline import fitted, refusal, slopes
 from formulaic import model_matrix
 
 from eesp import ClusterwiseRegression
@@ -100,6 +100,7 @@ def trial(rng):
         ('I("WEST" != arm)', "3 * (arm == 'West')", {"I('WEST' != arm)": -3}),
         ("C(z > 1.5)", "4 * (z > 1.5)", {"C(z > 1.5)[True]": 4}),
         ("I(day >= '2024-02-01')", "5 * (day >= '2024-02-01')", {"I(day >= '2024-02-01')": 5}),
+        ("I((z > 2) | (dose == 5))", "(z > 2) | (dose == 5)", {"I((z > 2) | (dose == 5))": 1}),
         ("'z'", "z", {"z": 1}),
     ],
 )
@@ -117,6 +118,12 @@ def test_python_and_the_command_have_one_base_level(trial, saved):
     )
 
 
+def test_true_and_false_are_a_response(trial, saved):
+    table = trial.assign(y=trial["z"] > 1)
+    record = fitted(saved(table.to_csv()), "y ~ dose", "-k", 1, "--method", "em")
+    assert slopes(record) == pytest.approx(np.polyfit(table["dose"], table["y"], 1)[:1])
+
+
 def test_a_reference_level(inputs):
     formula = 'score ~ age + C(arm, contr.treatment(base="placebo"))'
     for group in fitted(inputs / "reference_level.csv", formula)["groups"]:
@@ -129,6 +136,7 @@ def test_a_reference_level(inputs):
     [
         ("I(arm == 'north')", "has no level 'north'"),
         ("C(arm, contr.treatment(base='north'))", "no level 'north' among a + b, east, West"),
+        ("C(dose) + z:I(dose == 5)", "Quote its level: '5'"),
         ("I(z == 'north')", "'z' is not text"),
     ],
 )

@@ -98,11 +98,13 @@ def _numbers(cells: list[str], conventions: Conventions) -> Typed:
 
 
 def _quantities(cells: list[str], kind: Kind, conventions: Conventions) -> Typed:
-    """Cells that are not missing, as numbers, dates or times."""
+    """Cells that are not missing, as numbers, dates or times. True is 1, and False 0."""
     if kind == "date":
         days = times.read_dates(cells, conventions.date_order)
     elif kind == "time":
         days = np.array([times.read_time(cell) for cell in cells])
+    elif kind == "factor" and set(map(folded, cells)) <= {"true", "false"}:
+        return _numbers(["1" if folded(cell) == "true" else "0" for cell in cells], conventions)
     else:
         return _numbers(cells, conventions)
     return Typed(kind, days, np.isnan(days))
