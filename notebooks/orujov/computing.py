@@ -14,8 +14,11 @@ r"""
 
 *Orujov, appendix E.*
 
-How can a random experiment give the same answer on a cluster and on a laptop? The paper's larger studies ran on a cluster, yet its results do not depend on how the work was divided.
-This book works the same way, and here we check it.
+How can a random experiment give the same answer on a cluster of computers and on a laptop? The paper's larger studies ran on
+a cluster, yet their results do not depend on how the work was divided among the machines. This book works in the same way.
+Here we see how that is done, and check that it works.
+
+**This chapter assumes** that you know how [the data sets are named and seeded](design).
 """
 
 # %% tags=["parameters"]
@@ -39,7 +42,9 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## Seeding by name
 
-The obvious plan is to seed one generator at the start, and let every job draw from it. Here are three tiny jobs, run in two orders under that plan and under a better one.
+The obvious plan is to seed one random generator at the start, and to let every job draw from it. A better plan gives each job
+a generator of its own, seeded by the job's name. To see the difference, we run three tiny jobs, called a, b and c, in two
+orders under each plan.
 """
 
 # %%
@@ -61,17 +66,22 @@ for study in (from_one_generator, from_names):
     print(
         f"{study.__name__}: the same in either order? {study('abc') == study('cba')}"
     )
+
+# %% tags=["hide-cell"]
 assert from_one_generator("abc") != from_one_generator("cba")
 assert from_names("abc") == from_names("cba")
 
 # %% [markdown]
 r"""
-With one generator, what a job receives depends on who drew first. With a generator [seeded by the job's name](design), a result is a function of the name alone. Jobs can then run in any order, on any
-machine, and one odd result can be recomputed without the rest.
+With one generator, the numbers that a job receives depend on which jobs drew before it. On a cluster that order changes from
+run to run. With a generator [seeded by the job's name](design), the result depends on the name alone. Jobs can then run in any
+order and on any machine. If one result looks odd, we can recompute it without running the rest.
 
 ## The same check on a real study
 
-In the book a job is one replication of one *cell*, such as two crossing lines with a tenth of outliers. A runner lists the jobs, shares them out and puts the results back in order.
+In this book a job is one replication of one *cell* of a table, such as two crossing lines with 10% of outliers. A *runner*
+lists the jobs, hands them out to workers, and puts the results back in order. We run two cells with one worker, and then run
+them in the opposite order with three workers.
 """
 
 # %% tags=["remove-input"]
@@ -85,16 +95,22 @@ uncached = replace(book.runner, cache=None, scheduler=None)
 
 alone = replace(uncached, jobs=1).run(contaminated_dataset, cells)
 shared = replace(uncached, jobs=3).run(contaminated_dataset, cells[::-1])
-assert alone.equals(
-    shared.sort_values("epsilon", kind="stable", ignore_index=True)
-)
+reordered = shared.sort_values("epsilon", kind="stable", ignore_index=True)
+print("the same results?", alone.equals(reordered))
+
+# %% tags=["hide-cell"]
+assert alone.equals(reordered)
 book.glue(rows=len(alone))
 
 # %% [markdown]
 r"""
-One worker, and three workers taking the cells in reverse, give the same {glue:text}`rows` results to the last bit.
-Finished jobs are cached under a key that includes the package's code, so a build can be stopped and
-resumed, and an edit is never served old results.
+The two runs give the same {glue:text}`rows` results, to the last bit.
+
+Because a job's result is fixed by its name, the runner can also store it and use it again. It files each finished job under a
+key that includes the package's code. So a build of the book can be stopped and resumed, and after an edit to the code the
+affected jobs are run afresh.
+
+Results can also depend on the versions of the software, so we record them.
 """
 
 # %% tags=["hide-input"]
@@ -112,12 +128,20 @@ book.table(
 
 # %% [markdown]
 r"""
-Another processor may round a sum differently. Now and then that changes which of two nearly equal fits
-wins, so a few cells can move within their Monte Carlo error. That is why a report should say what it ran on.
+One source of difference remains. Another processor or library may round a calculation differently in its last bit. If two fits
+are almost equally good, that bit could decide which of them wins. The package guards against this by adding long sums in a fixed
+order, and by having rules for ties. Even so, a report of a simulation should say what it ran on.
+
+## What this chapter showed
+
+- If every job seeds its own generator from its name, the results do not depend on the order of the jobs or on the number of
+  workers.
+- The same device lets us recompute any one result alone, and store finished jobs for later.
 
 ## Exercises
 
-**1.** A name is hashed to 31 bits, so two jobs can get the same seed. How many such pairs should we expect among $N$ names? Count them for the 3,440 data sets of [Table 2](optimisers).
+**1.** A name is hashed to 31 bits, so two jobs can get the same seed. How many such pairs should we expect among $N$ names?
+Count them for the 3,440 data sets of [Table 2](optimisers).
 """
 
 # %% tags=["solution"]

@@ -14,10 +14,13 @@ r"""
 
 *Orujov, section 5.1.*
 
-How does one test a method that finds lines? On real data nobody knows the right answer, so we make data
-for which we do. This chapter builds the data sets of the next three, and the score that they use. A
-reproduction is sharper when it has the same data, and not just the same distribution, so we draw the
-very data sets of the paper.
+How does one test a method that finds lines? On real data nobody knows the right answer, so we make data for which we do
+know it. This chapter builds the data sets of the next three chapters, and defines the score by which they judge a method.
+We do more than draw from the paper's model: we draw the very data sets that the paper used. Our numbers should then equal
+the paper's, and any difference needs an explanation.
+
+**This chapter assumes** [the problem of clusterwise regression](introduction), and the standard error of a mean. Its last
+section also uses the subsamples and random starts of [Algorithm 1](estimator).
 """
 
 # %% tags=["parameters"]
@@ -43,15 +46,17 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## The model
 
-A *design* is a recipe for data sets. Each of $n$ units draws a covariate $x_i$ uniformly from $(-3, 3)$,
-a true label $z_i = k$ with probability $\pi_k$, and standard normal noise $e_i$. Its response is
+A *design* is a recipe for data sets. Each of $n$ units draws three things independently: a covariate $x_i$, uniform on
+$(-3, 3)$; a true label $z_i$, which is $k$ with probability $\pi_k$; and standard normal noise $e_i$. The probabilities
+$\pi_k$ are called the *mixing proportions*. The unit's response lies on the line of its group, apart from the noise:
 
 $$
 y_i = a_{z_i} + b_{z_i} x_i + e_i .
 $$
 
-There are $K$ lines, and $\theta$ holds their intercepts $a_k$ and slopes $b_k$. Number them from 0, and let
-$c_k = k - (K-1)/2$. One number, the separation $\Delta$, sets how hard the problem is:
+There are $K$ lines, and $\theta$ holds their intercepts $a_k$ and slopes $b_k$. We want a single number, the *separation*
+$\Delta$, to set how hard the problem is. So we number the lines from 0, centre those numbers as $c_k = k - (K-1)/2$, and
+place the lines in one of two geometries:
 
 $$
 \begin{aligned}
@@ -60,14 +65,15 @@ $$
 \end{aligned}
 $$
 
-Neighbouring *parallel* lines lie $\Delta = 3$ apart everywhere. *Crossing* lines meet at the origin and are
-$\Delta = 9$ apart at the edge. The two are hard in different ways. In the first every unit runs the same small risk of
-a wrong label. In the second the units near the origin are hopeless, and the rest are easy.
+Neighbouring *parallel* lines lie $\Delta = 3$ apart everywhere. *Crossing* lines meet at the origin, and are $\Delta = 9$
+apart at the edges, where $|x| = 3$. The two geometries are hard in different ways. With parallel lines, every unit runs
+the same small risk of a wrong label. With crossing lines, the units near the origin cannot be told apart at all, and the
+rest are easy.
 
-Each data set has a name, such as `E1data|par|0`: the study, the design and the replication. We hash the
-name with a base seed, and the hash seeds the generator. So any one data set can be drawn without the others.
+To get the paper's data sets we must also seed the random generator as the paper does. Each data set has a name, such as
+`E1data|par|0`, which gives the study, the design and the number of the replication. We join the name to a base seed and
+hash the result, and the hash seeds the generator. Any one data set can therefore be drawn without the others.
 """
-
 
 # %% tags=["twin"]
 import zlib
@@ -96,13 +102,18 @@ def draw_dataset(theta, weights, n, rng):
 
 
 # %%
+drawn = {}
 for name, gap in (("par", 3), ("cross", 9)):
     theta = true_lines(2, gap, crossing=name == "cross")
-    x, y, truth = draw_dataset(
-        theta, [0.5, 0.5], 200, generator(f"E1data|{name}|0", seed)
-    )
+    rng = generator(f"E1data|{name}|0", seed)
+    drawn[name] = draw_dataset(theta, [0.5, 0.5], 200, rng)
+
+# %% tags=["hide-cell"]
+# The package's studies draw the same data sets.
+for name, (_, y, truth) in drawn.items():
     sample = geometry_sample(name, 0, seed)
-    assert np.allclose(y, sample.y) and np.array_equal(truth, sample.labels)
+    assert np.allclose(y, sample.y)
+    assert np.array_equal(truth, sample.labels)
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, sharey=True)
@@ -129,20 +140,24 @@ book.glue(
 
 # %% [markdown]
 r"""
+In the left panel the two bands overlap a little along their whole length. In the right panel they overlap completely in
+the middle, and not at all at the ends.
+
 ## Scoring a partition
 
 ```{index} ! accuracy
 ```
 
-A method numbers its groups as it likes, so we must not punish it for calling the first line the second. The
-*accuracy* of labels $\tilde z$ is the share that is right under the best renumbering $\sigma$:
+We score a method by how many units it labels correctly. But a method numbers its groups as it likes, and we must not
+punish it for calling the first line the second. So we try every renumbering $\sigma$ of the fitted labels $\tilde z$. The
+*accuracy* is the fraction of the units that are right under the best renumbering:
 
 $$
 \operatorname{acc}(\tilde z, z) = \max_\sigma \frac1n \sum_{i=1}^n \mathbf 1\{\sigma(\tilde z_i) = z_i\}.
 $$
 
-Between two fits we call the same quantity their *agreement*. It is never below $1/K$, so with two groups an
-accuracy of 0.53 means that nothing was found.
+When we compare two fits with each other, and not with the truth, we call the same quantity their *agreement*. It is never
+below $1/K$, even for labels drawn at random. With two groups, an accuracy of 0.53 therefore means that nothing was found.
 """
 
 
@@ -156,52 +171,60 @@ def accuracy(labels, truth):
 
 
 # %%
+x, y, truth = drawn["cross"]
+theta = true_lines(2, 9, crossing=True)
 nearest = np.abs(y - theta[:, :1] - theta[:, 1:] * x).argmin(axis=0)
-assert accuracy(1 - nearest, truth) == agreement(nearest, truth)
+print(f"accuracy of the true crossing lines: {accuracy(nearest, truth):.3f}")
 print(
-    f"the true lines label {accuracy(nearest, truth):.3f} of the crossing data set correctly"
+    f"with the two labels swapped:         {accuracy(1 - nearest, truth):.3f}"
 )
+
+# %% tags=["hide-cell"]
+assert accuracy(1 - nearest, truth) == agreement(nearest, truth)
 
 # %% [markdown]
 r"""
-Even the true lines make mistakes. With two equal groups the best rule gives each unit to the nearer line. It errs when
-the noise carries a unit more than half way to the other line. If the lines are $g(x)$ apart at $x$, and $\Phi$ is the
-standard normal distribution function, its expected accuracy is
+Even the true lines make mistakes. With two equally likely groups, the best possible rule gives each unit to the nearer
+true line. That rule errs when the noise carries a unit more than half way to the other line. Suppose that the lines are
+$g(x)$ apart at $x$, and let $\Phi$ be the standard normal distribution function. A unit at $x$ is then labelled correctly
+with probability $\Phi(g(x)/2)$, and averaging over $x$ gives the expected accuracy
 
 $$
 \frac16 \int_{-3}^{3} \Phi\bigl(g(x)/2\bigr)\, dx .
 $$
 
-That is {glue:text}`parallel:.3f` for the parallel lines, where $g = 3$, and {glue:text}`crossing:.3f` for the crossing ones, where $g = 3|x|$. No
-method can be expected to do better. Read every accuracy in the next chapters against this ceiling, and not against 1.
+This is {glue:text}`parallel:.3f` for the parallel lines, where $g = 3$, and {glue:text}`crossing:.3f` for the crossing
+lines, where $g = 3|x|$. It is called the *Bayes accuracy*, and no method can be expected to do better. Compare every
+accuracy in the next chapters with this ceiling, and not with 1.
 
 ## Changing one thing at a time
 
-The two geometries, with $n = 200$ and equal groups, are the base cases. Each other design changes one feature, so
-that a change in the results has one cause. The tables name a design by $K$, its geometry and that feature.
+The base cases are the two geometries with $n = 200$ units in two equally likely groups. Each other design changes one
+feature, so that we know what caused any change in the results. The paper's tables name a design by its number of lines,
+its geometry and the feature that it changes.
 
 | In the tables | What changes |
 |---|---|
-| `m=16` | the units in a subsample, from 8 |
-| `Delta=2` | the separation $\Delta$ |
-| `pi=(.8,.2)` | the groups' shares $\pi_k$, and with them $m = 16$ |
-| `t3` | the noise: Student's $t$ on 3 degrees of freedom, over $\sqrt 3$ to keep its variance 1 |
-| `n=500` | the number of units |
-| `p=2` | a second uniform covariate with coefficient 1 in both groups; $m = 14$ |
-| `3, par.`, `4, cross` | three or four lines, with $n = 100K$ and $m = 4K$ |
+| `m=16` | A subsample has 16 units in place of 8 |
+| `Delta=2` | The separation $\Delta$ |
+| `pi=(.8,.2)` | The mixing proportions. Subsamples have $m = 16$ units, so that they meet the small group |
+| `t3` | The noise follows Student's $t$ on 3 degrees of freedom, divided by $\sqrt 3$ to keep its variance 1 |
+| `n=500` | The number of units |
+| `p=2` | There is a second uniform covariate, with coefficient 1 in both groups, and $m = 14$ |
+| `3, par.`, `4, cross` | There are three or four lines, with $n = 100K$ and $m = 4K$ |
 
 ## How many data sets?
 
-One data set is an anecdote. A cell of a table is the mean of a score $s_r$ over $R$ independent data sets, and has the
-standard error
+A method can be lucky on one data set, so we use many. Each cell of a table is the mean $\bar s$ of a score $s_r$ over $R$
+independent data sets. Its standard error is
 
 $$
 \sqrt{\frac{1}{R(R-1)} \sum_{r=1}^R (s_r - \bar s)^2}.
 $$
 
-For a success rate near one half and $R = 200$ that is about 3.5 points. Two cells that differ by less than twice
-the error of their difference should not be ranked. All methods get the *same* data sets, which makes that error
-smaller, since a hard data set is hard for all of them. The exercise measures the gain.
+For a success rate near one half and $R = 200$, that is about 3.5 percentage points. We should not rank two methods whose
+cells differ by less than twice the standard error of their difference. All methods get the *same* data sets, and this
+makes that standard error smaller, because a hard data set is hard for all of them. The first exercise measures the gain.
 """
 
 # %% tags=["remove-input"]
@@ -211,8 +234,8 @@ book.source(named_rng, Design, title="The code that draws every design")
 r"""
 ## Are these the paper's data?
 
-The author's archive records the minimum criterion of each data set. If our
-data are his, our exact solver must return his numbers.
+The author's archive of code and results records the least sum of squared residuals of each data set. If our data are his,
+then our exact solver must return his numbers. Two different data sets would hardly agree to nine decimal places.
 """
 
 # %%
@@ -232,9 +255,9 @@ def minimum(key):
 
 
 ours = archive["seed_key"].map(minimum)
-assert np.allclose(ours, archive["criterion"], rtol=1e-10)
 
 # %% tags=["hide-input"]
+assert np.allclose(ours, archive["criterion"], rtol=1e-10)
 keys = archive["seed_key"].str.replace("|", " / ")
 book.table(
     pd.DataFrame(
@@ -247,40 +270,65 @@ book.table(
 
 # %% [markdown]
 r"""
-They match.
+The two columns match, so we have the author's data.
 
 (streams)=
 ## The methods' random numbers
 
-The methods draw too: subsamples, starts, and coins for tied votes. Each run has a name and a generator of
-its own, from which the methods draw one after another. The studies hand the package's methods an
-`AuthorStream`, which draws in the order of the author's archive. A cell computed so is *replayed*: it
-owes nothing to chance, and should equal the paper's to the last printed digit. Another base seed gives
-other data and other draws, and so a fresh experiment.
+The methods use random numbers too. They draw subsamples and starts, and they toss coins for tied votes. In the paper each
+run has a name and a generator of its own, and the methods draw from that generator one after another. We call this
+sequence of random numbers the run's *stream*.
 
-Three things stop a replay.
+Our studies give the package's methods an `AuthorStream`, which draws in the same order as the author's code. A cell that
+is computed from his data and his stream is *replayed*. It owes nothing to chance, and it should equal the paper's cell to
+the last printed digit. Another base seed gives other data and other streams, and so a fresh experiment.
 
-- **His clock.** The paper gives some competitors as much *time* as the ensemble, so nobody knows how many
-  numbers they drew. We give them fixed counts of starts, and [race them on our own clock](equal_time)
-  separately. Every method that follows them in a run is on another stream.
-- **His rounding.** The groups of one random start may share a unit. Both lines then pass through it, and the last
-  bit of a residual gives it a label, which decides whether the subsample is drawn again. The stream copies that
-  rounding in the first step of a start, which is enough for two lines in one covariate. With more, local solves
-  drift off his stream, and so does all that follows them.
-- **Tied covariates.** To a group with one value of $x$ he fits the line of least norm, and the package a level
-  one. The stream copies that too, in the first step only.
+A replay is fragile. If one method draws a single number more than the author's did, then every later draw in that run is
+different. The main cause of this is **his clock**. The paper gives some rival methods as much *time* as the ensemble took,
+so the number of starts that they drew depended on the speed of his computer. For Tables 2, 4, 6 and 7 his archive records
+that number for each data set, but we do not use those records. We give these methods a fixed number of starts in each
+design, and [race them on our own clock](equal_time) separately. These methods are therefore not replayed, and nor is any
+method that follows them in a run.
 
-None of this reaches the estimator that users call: its starts share no unit. The [scorecard](../scorecard) says
-for each cell whether it was replayed.
+The [scorecard](../scorecard) says for each cell whether it was replayed. Two smaller obstacles come from details of
+arithmetic. Neither affects the estimator that users call.
+
+:::{admonition} Two details of arithmetic that can end a replay
+:class: dropdown
+**Rounding error.** A random start passes each line through two randomly chosen units. The author's code chooses these
+separately for each line, so two lines may be given the same unit. That unit then lies on both lines. In exact arithmetic
+its two residuals are zero, and in a computer they are tiny rounding errors. Whichever error is smaller decides the unit's
+label.
+
+In a small subsample, that one label can decide whether the fit is admissible. If it is not, another subsample is drawn,
+and all the later random numbers shift. To stay on his stream, `AuthorStream` therefore does the first step of such a start
+with the same arithmetic as his code. That is enough for two lines in one covariate. With more lines or covariates, the
+methods that solve subsamples by alternation leave his stream, and so do all the methods after them. The package's own
+starts never give one unit to two lines.
+
+**Tied covariates.** If all the units of a group have the same $x$, then every line through their mean fits them equally
+well. The author's code takes the line whose coefficients have the least sum of squares, and the package takes the
+horizontal line. `AuthorStream` copies his choice in the first step of a start, but not in later steps.
+:::
+
+## What this chapter showed
+
+- The simulations use parallel or crossing lines, and vary one feature at a time.
+- Accuracy is the fraction of the units that are labelled correctly, after renumbering the groups. Even the true lines reach
+  only {glue:text}`parallel:.2f` and {glue:text}`crossing:.2f` in the two base cases.
+- We have the author's very data sets, and for most methods his random numbers too. A replayed cell should equal his to
+  the last digit.
 
 ## Exercises
 
 **1.** On 200 crossing data sets, compare the accuracy of the true lines with that of lines whose intercepts are both
-0.3 too high. Find the standard error of the difference, first as if each rule had its own data sets, then paired.
+0.3 too high. Find the standard error of the difference twice. First treat the two rules as if each had its own data sets,
+and then use the fact that they share them.
 """
 
 # %% tags=["solution"]
-theta, scores = true_lines(2, 9, crossing=True), []
+theta = true_lines(2, 9, crossing=True)
+scores = []
 for r in range(200):
     x, y, truth = draw_dataset(theta, [0.5, 0.5], 200, generator(f"pairs|{r}"))
     residuals = y - theta[:, 1:] * x
@@ -303,8 +351,9 @@ r"""
 
 :::{admonition} Solution
 :class: dropdown
-A unit is mislabelled when its noise carries it past a midline, $\Delta/2$ away. The two outer lines have one midline
-each and the others two, which makes $2(K-1)$. So the accuracy is
+A unit is mislabelled when its noise carries it more than half way to a neighbouring line, a distance of $\Delta/2$. For
+each neighbour this has probability $\Phi(-\Delta/2)$. The two outer lines have one neighbour each and the others have two,
+so a line has $2(K-1)/K$ neighbours on average. The accuracy is therefore
 
 $$
 1 - \frac{2(K-1)}{K}\,\Phi(-\Delta/2).

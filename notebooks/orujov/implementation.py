@@ -14,8 +14,12 @@ r"""
 
 *Orujov, appendix B.*
 
-How are twenty units partitioned exactly without trying a million labellings? We derive the search that solves the subsamples, and then the two methods against which the
-ensemble is measured: trimmed alternation and EM.
+Twenty units can be given two labels in about a million ways. How can we find the best way without trying them all? This
+chapter derives the search that solves the subsamples exactly. It then derives the two methods with which the ensemble is
+compared, trimmed alternation and EM. We write each one in a few lines of plain code, and check the package against it.
+
+**This chapter assumes** [the criterion and alternation](introduction), [exact solves by enumeration](estimator) and
+[the flags of Algorithm 2](window).
 """
 
 # %% tags=["parameters"]
@@ -40,16 +44,21 @@ book = Chapter(profile, seed, n_datasets)
 
 # %% [markdown]
 r"""
-Units are $u_i = (x_i, y_i)$, and there are $K$ lines with $d$ coefficients each. We use the running example and the code of three earlier chapters.
+As before, unit $i$ has covariates $x_i$ and a response $y_i$, and there are $K$ lines with $d$ coefficients each. We borrow
+the running example, and some code, from those three chapters.
 """
 
 # %% tags=["twin"]
 import numpy as np
 from eesp.book.contents import taught
 
-intro, estimator = taught("orujov/introduction"), taught("orujov/estimator")
+intro = taught("orujov/introduction")
+estimator = taught("orujov/estimator")
 window = taught("orujov/window")
-x, design, y, spoilt = intro.x, intro.design, intro.y, intro.spoilt
+x = intro.x
+design = intro.design
+y = intro.y
+spoilt = intro.spoilt
 
 # %% [markdown]
 r"""
@@ -58,26 +67,37 @@ r"""
 ```{index} ! branch and bound
 ```
 
-Label the $m$ units one at a time. A unit may join a group that is already open or, if fewer than $K$ are, open the next one. The partial labellings form a tree, and each
-partition into at most $K$ groups is exactly one of its leaves. [Enumeration](estimator) visits them all. We want to discard whole branches unseen.
+The idea is to label the $m$ units one at a time, and to abandon a labelling as soon as it is clearly too costly. Each unit
+may join a group that already has members. If fewer than $K$ groups have members, it may instead start the next group. These
+choices form a tree, whose nodes are partial labellings. Each partition into at most $K$ groups is exactly one leaf of the
+tree. [Enumeration](estimator) visits every leaf, and we want to discard whole branches without looking at them.
 
-Write $\mathrm{RSS}(A)$ for the least sum of squares of one line on a set of units $A$. Adding a unit $j$ cannot lower it, because the new term is a square:
+For that we need a lower bound on the criterion of every leaf below a node. Write $\mathrm{RSS}(A)$ for the residual sum of
+squares of the best single line through a set of units $A$. Adding a unit $j$ to the set cannot lower it, because the new
+term is a square:
 
 $$
 \begin{aligned}
-\mathrm{RSS}(A \cup \{j\}) &= \min_\vartheta \sum_{i \in A \cup \{j\}} (y_i - x_i^\top\vartheta)^2 \\
-&\ge \min_\vartheta \sum_{i \in A} (y_i - x_i^\top\vartheta)^2 = \mathrm{RSS}(A) .
+&\mathrm{RSS}(A \cup \{j\}) \\
+&\quad= \min_\vartheta \sum_{i \in A \cup \{j\}} (y_i - x_i^\top\vartheta)^2 \\
+&\quad\ge \min_\vartheta \sum_{i \in A} (y_i - x_i^\top\vartheta)^2 \\
+&\quad= \mathrm{RSS}(A) .
 \end{aligned}
-$$
+$$ (orujov-solvers-monotone)
 
-Suppose that the units labelled so far form groups $A_1, \dots, A_K$. Any completion only adds to these groups, so its criterion is at least the cost so far,
+Suppose that the units labelled so far form the groups $A_1, \dots, A_K$. Labelling the other units only adds to these
+groups. So by {eq}`orujov-solvers-monotone`, the criterion of every leaf below this node is at least the cost so far,
 
 $$
 C = \sum_{k=1}^K \mathrm{RSS}(A_k) .
 $$
 
-Call the best complete labelling yet found the *incumbent*, and its criterion $U$. If $C \ge U$, nothing below this node can improve on it, and we *prune* the node. Every leaf is either visited or lies under a pruned node,
-so the last incumbent is a minimiser. The sooner $U$ is small the more we prune, and so we try the cheapest child first.
+The best complete labelling that we have found so far is called the *incumbent*. Let $U$ be its criterion. If $C \ge U$,
+then no leaf below this node can beat the incumbent, so we *prune* the node: we skip all that lies below it. When the search
+ends, every leaf has either been visited or lies under a pruned node. The last incumbent is therefore a minimiser.
+
+The smaller $U$ is, the more we can prune. It pays to find a good incumbent early, and so at each node we try the cheapest
+child first.
 
 :::{admonition} Branch and bound
 Set $U = \infty$, and visit the empty labelling. To **visit** a labelling of the first $j$ units, with cost $C$:
@@ -93,7 +113,9 @@ Set $U = \infty$, and visit the empty labelling. To **visit** a labelling of the
 # %% tags=["twin"]
 def branch_and_bound(design, y, n_groups):
     """The best labels, their criterion, and each node: was it pruned?"""
-    best, least, pruned = None, np.inf, {}
+    best = None
+    least = np.inf
+    pruned = {}
 
     def visit(labels, costs):  # costs[k] is the RSS of group k
         nonlocal best, least
@@ -101,11 +123,13 @@ def branch_and_bound(design, y, n_groups):
         if pruned[labels]:
             return
         if len(labels) == len(y):
-            best, least = np.array(labels), costs.sum()
+            best = np.array(labels)
+            least = costs.sum()
             return
         children = []
         for k in range(min(len(set(labels)) + 1, n_groups)):
-            child, grown = (*labels, k), costs.copy()
+            child = (*labels, k)
+            grown = costs.copy()
             members = np.flatnonzero(np.array(child) == k)
             grown[k] = intro.rss(design[members], y[members])
             children.append((child, grown))
@@ -118,11 +142,15 @@ def branch_and_bound(design, y, n_groups):
 
 # %% [markdown]
 r"""
-It must agree with enumeration, and with the package's search on more units than we would care to enumerate.
+Let us run the search on the first eight units. The folded cell checks that it agrees with enumeration, and that the
+package's compiled search agrees with it on larger subsamples.
 """
 
 # %%
 labels, least, pruned = branch_and_bound(design[:8], y[:8], 2)
+print(f"labels {labels}, criterion {least:.3f}")
+
+# %% tags=["hide-cell"]
 assert np.array_equal(labels, estimator.solve(design[:8], y[:8], 2)[0])
 
 for K, m in ((2, 20), (3, 10)):
@@ -177,8 +205,9 @@ book.glue(met=len(met), whole=len(whole))
 
 # %% [markdown]
 r"""
-The search meets {glue:text}`met:d` of the {glue:text}`whole:d` nodes. Little is pruned near the root, where each line still passes through all its units. The saving grows with $m$. We count the nodes
-that the package's search expands, on 21 data sets of crossing lines for each $K$.
+The search meets {glue:text}`met:d` of the {glue:text}`whole:d` nodes. It prunes little near the root, because a line can pass
+exactly through one or two units, and so the cost there is still zero. The saving grows quickly with $m$. To see how quickly,
+we count the nodes that the package's search expands, on 21 data sets of crossing lines for each $K$.
 """
 
 
@@ -215,12 +244,16 @@ book.glue(nodes=visited[2][-1], labellings=2**24)
 # %% [markdown]
 r"""
 For two groups of 24 units the search expands about {glue:text}`nodes:,.0f` nodes in place of {glue:text}`labellings:,`
-labellings. It still grows quickly, and the more so the more groups there are.
+labellings. But the vertical axis is logarithmic, so the work still grows quickly with $m$, and it grows faster when there
+are more groups. This is why subsamples must stay small.
 
 ### Where the package differs from the paper
 
-Our plain code refits a group at every node. Both the paper and the package update it instead, in $O(d^2)$ operations.
+Our plain code refits a group from scratch at every node. Both the paper and the package update the previous fit instead,
+which takes $O(d^2)$ operations. They differ in some details, which you do not need for the rest of the book.
 
+:::{admonition} The differences in detail
+:class: dropdown
 | Part | The paper | The package |
 |---|---|---|
 | A group's residuals | Sums of squares, updated as units come and go | A triangular factor for each depth, so that nothing is subtracted. A column that adds nothing keeps a zero pivot |
@@ -229,6 +262,7 @@ Our plain code refits a group at every node. Both the paper and the package upda
 | No covariate | Dynamic programming in $O(Kn^2)$ {cite:p}`wang2011` | The same recurrence in $O(Kn\log n)$ |
 | Larger problems | Not attempted | Repetitive branch and bound {cite:p}`carbonneau2012`: the optimum of the last units bounds the search over more |
 | Redrawing | Without limit | After 1,000 rejections in a row, admissibility is relaxed with a warning |
+:::
 
 The test suite compares every exact solver with plain enumeration, on data with ties, and with rational arithmetic on extreme data.
 
@@ -237,19 +271,27 @@ The test suite compares every exact solver with plain enumeration, on data with 
 ```{index} ! trimmed alternation
 ```
 
-If we knew that at most a share $\alpha$ of the $n$ units were outliers, we could simply leave that many out of the criterion {cite:p}`garcia2010`. Sort the squared residuals from the nearest lines as
-$r_{(1)} \le \dots \le r_{(n)}$, and minimise
+If we knew that at most a fraction $\alpha$ of the $n$ units were outliers, we could simply leave that many units out of the
+criterion {cite:p}`garcia2010`. Take each unit's squared residual from its nearest line, and sort these as
+$r^2_{(1)} \le \dots \le r^2_{(n)}$. We minimise the sum of the $h$ smallest:
 
 $$
-T(\theta) = \sum_{i=1}^{h} r_{(i)}(\theta), \qquad h = \lceil (1 - \alpha) n \rceil .
-$$
+T(\theta) = \sum_{i=1}^{h} r^2_{(i)}(\theta), \qquad h = \lceil (1 - \alpha) n \rceil .
+$$ (orujov-solvers-trimmed)
 
-This is $F$ with a third argument, the set of $h$ units that count. For fixed lines the best set is the $h$ nearest. So [alternation](introduction) that keeps $h$ units never raises $T$, and its rounds are called
-*concentration steps*. A cautious $\alpha$ throws away good units too. *Reweighting* takes them back, with the [flags of Algorithm 2](window).
+The ordinary criterion asks us to choose the lines and the labels. Criterion {eq}`orujov-solvers-trimmed` adds a third choice,
+the set of $h$ units that count. For fixed lines, the best set is the $h$ units that are nearest to them. For a fixed set and
+fixed labels, the best lines come from least squares. So [alternation](introduction) between these two steps never raises $T$.
+Its rounds are called *concentration steps*.
+
+A cautious $\alpha$ throws away good units along with the outliers. *Reweighting* takes them back, by refitting to all the
+units that pass the [flagging rule of Algorithm 2](window).
 
 :::{admonition} Trimmed alternation
-1. From each of many elemental starts, run alternation keeping $h = \lceil (1 - \alpha) n \rceil$ units. Take the first run with the least $T$.
-2. Twice: flag the units beyond 2.5 robust scales of their group, and refit each line on the unflagged units nearest to it. A line with fewer than $d$ of them stays.
+1. Draw many *elemental* starts, each of which passes every line through $d$ random units. From each start, run alternation
+   that keeps $h$ units. Take the run with the least $T$, or the first such run if several tie.
+2. Flag the units that lie more than 2.5 robust scales from their line, and refit each line to the unflagged units nearest to
+   it. A line with fewer than $d$ such units stays as it is. Do this step twice.
 3. Flag once more, and give each unit its nearest line.
 :::
 """
@@ -268,32 +310,46 @@ def trimmed_alternation(design, y, starts, level):
     return theta, window.flags(design, y, theta)
 
 
+# %% [markdown]
+r"""
+We try three levels on the running example, in which six of the 40 units are outliers.
+"""
+
 # %%
 rng = np.random.default_rng(1)
 starts = [intro.elemental_start(design, spoilt, 2, rng) for _ in range(50)]
+trimmed = {
+    level: trimmed_alternation(design, spoilt, starts, level)
+    for level in (0.05, 0.15, 0.25)
+}
 
 
+# %% tags=["hide-cell"]
 class SameStarts(Stream):
+    """Gives the package the starts that our own code used."""
+
     def starts(self, *arguments):
         return np.array(starts)
 
 
-data, trimmed = stack(x[:, None], spoilt), {}
-for level in (0.05, 0.15, 0.25):
-    theta, flagged = trimmed_alternation(design, spoilt, starts, level)
+data = stack(x[:, None], spoilt)
+for level, (theta, flagged) in trimmed.items():
     fit = trimming.trimmed_alternation(data, 2, level, 50, SameStarts(rng))
     assert np.allclose(estimator.align(theta, fit.theta), fit.theta)
     assert np.array_equal(flagged, fit.flagged)
-    trimmed[level] = estimator.extend(design, spoilt, theta), flagged
 
 # %% tags=["hide-input"]
 rows = [
     (
         f"{level:.0%}",
         flagged[intro.outliers].sum(),
-        agreement(labels, intro.truth, ~intro.outliers),
+        agreement(
+            estimator.extend(design, spoilt, theta),
+            intro.truth,
+            ~intro.outliers,
+        ),
     )
-    for level, (labels, flagged) in trimmed.items()
+    for level, (theta, flagged) in trimmed.items()
 ]
 assert rows[0][2] < 0.6 and min(rows[1][2], rows[2][2]) > 0.75
 book.table(
@@ -312,32 +368,42 @@ book.table(
 
 # %% [markdown]
 r"""
-With too low a level some outliers must count, and they take a line. With too high a level, a small group can be trimmed away whole, as [the simulations](contamination) show. This is the choice that Algorithm 2 avoids.
+At the lowest level some outliers must be kept, and they capture a line. The two higher levels both work here. But a high
+level can trim away the whole of a small group, as [the simulations](contamination) show. Algorithm 2 avoids this choice of
+level. Another remedy is to trim generously and then [look for the lost group](later).
 
 ## EM
 
 ```{index} ! EM
 ```
 
-The other rival is a likelihood {cite:p}`desarbo1988`. A unit belongs to group $k$ with probability $\pi_k$, and its error is then normal with variance $\sigma_k^2$. Put
+The other rival fits a mixture of regressions by maximum likelihood {cite:p}`desarbo1988`. In this model a unit belongs to
+group $k$ with probability $\pi_k$, and its error is then normal with variance $\sigma_k^2$. The joint density of unit $i$'s
+response and the label $k$ is
 
 $$
 f_{ik} = \frac{\pi_k}{\sqrt{2\pi\sigma_k^2}} \exp\Bigl\{-\frac{(y_i - x_i^\top\theta_k)^2}{2\sigma_k^2}\Bigr\} .
 $$
 
-The log likelihood is $\ell = \sum_i \log \sum_k f_{ik}$. The sum inside the logarithm ties the groups together. To part them, take any *memberships* $w_{ik} \ge 0$ that add to one for each unit. The logarithm is concave, so
+We do not see the labels, so the log likelihood is $\ell = \sum_i \log \sum_k f_{ik}$. This is hard to maximise, because the
+sum inside the logarithm ties the groups' parameters together. EM works instead with a lower bound in which the groups are
+separate. Take any *memberships* $w_{ik} \ge 0$ that add to one for each unit, and write $\sum_k f_{ik}$ as the weighted
+average $\sum_k w_{ik} (f_{ik} / w_{ik})$. The logarithm is concave, so Jensen's inequality gives
 
 $$
 \ell \ge \sum_{i=1}^n \sum_{k=1}^K w_{ik} \log \frac{f_{ik}}{w_{ik}} .
-$$
+$$ (orujov-solvers-bound)
 
-EM {cite:p}`dempster1977` is alternation on this lower bound. The **E step** maximises it over the memberships. It equals $\ell$ when $f_{ik}/w_{ik}$ is the same for every $k$, that is, at
+EM {cite:p}`dempster1977` raises this bound by two steps in turn. The **E step** maximises it over the memberships. Equality
+holds in {eq}`orujov-solvers-bound` when $f_{ik}/w_{ik}$ is the same for every $k$. So the best membership is the probability
+that unit $i$ belongs to group $k$, given its response:
 
 $$
 w_{ik} = \frac{f_{ik}}{\sum_l f_{il}} .
 $$
 
-The **M step** maximises it over the parameters. With $n_k = \sum_i w_{ik}$, the terms that hold them are
+The **M step** maximises the bound over the parameters. Let $n_k = \sum_i w_{ik}$ be the total membership of group $k$. The
+terms of {eq}`orujov-solvers-bound` that involve the parameters are
 
 $$
 \begin{aligned}
@@ -346,17 +412,26 @@ $$
 \end{aligned}
 $$
 
-So $\theta_k$ is a weighted least-squares fit: an ordinary one, after multiplying row $i$ by $\sqrt{w_{ik}}$. Setting the other derivatives to zero, with $\sum_k \pi_k = 1$, gives
+Only the last term involves $\theta_k$, so the best $\theta_k$ is a weighted least-squares fit. We compute it as an ordinary
+fit, after multiplying row $i$ by $\sqrt{w_{ik}}$. Setting the other derivatives to zero, with $\sum_k \pi_k = 1$, gives
 
 $$
-\pi_k = \frac{n_k}{n}, \qquad \sigma_k^2 = \frac{1}{n_k}\sum_i w_{ik} (y_i - x_i^\top\theta_k)^2 .
+\begin{aligned}
+\pi_k &= \frac{n_k}{n}, \\
+\sigma_k^2 &= \frac{1}{n_k}\sum_i w_{ik} (y_i - x_i^\top\theta_k)^2 .
+\end{aligned}
 $$
 
-The bound touches $\ell$ after the E step and rises in the M step, so $\ell$ never falls. But $\ell$ has no maximum: a line through $d$ units with $\sigma_k \to 0$ sends it to infinity. We therefore keep each variance above a floor.
-There are local maxima too, and the *emEM* strategy {cite:p}`biernacki2003` spends a little on each of several starts.
+After the E step the bound equals $\ell$. The M step then raises the bound, and $\ell$ is always at least the bound. So $\ell$
+never falls.
+
+Two difficulties remain. First, $\ell$ has no maximum. If one line passes exactly through $d$ units and its $\sigma_k$ shrinks
+to zero, then $\ell$ goes to infinity. We therefore put a lower bound on the variances. Second, $\ell$ has many local maxima.
+The *emEM* strategy {cite:p}`biernacki2003` meets this by making a short run from each of several starts, and finishing only
+the most promising run.
 
 :::{admonition} emEM
-The floor on the variances is $10^{-6}$ times the mean squared residual of one line fitted to all the units. A *step* is an M step and then an E step.
+No variance may fall below $10^{-6}$ times the mean squared residual of one line fitted to all the units. A *step* is an M step and then an E step.
 
 1. Ten times, give each unit a uniformly random label, take these as memberships of 0 and 1, and make ten steps.
 2. Keep the run with the highest $\ell$, preferring those in which every $n_k \ge d$.
@@ -367,14 +442,14 @@ The floor on the variances is $10^{-6}$ times the mean squared residual of one l
 
 
 # %% tags=["twin"]
-def em_step(design, y, memberships, floor=0.0):
+def em_step(design, y, memberships, least_variance=0.0):
     """The log likelihood, and new memberships with a row for each group."""
     logs = []
     for weights in memberships:
         roots = np.sqrt(weights)
         line = intro.least_squares(design * roots[:, None], y * roots)
         squares = (y - design @ line) ** 2
-        variance = max(np.average(squares, weights=weights), floor)
+        variance = max(np.average(squares, weights=weights), least_variance)
         normal = -(squares / variance + np.log(2 * np.pi * variance)) / 2
         logs.append(np.log(weights.mean()) + normal)
     totals = np.logaddexp.reduce(logs)
@@ -384,13 +459,13 @@ def em_step(design, y, memberships, floor=0.0):
 # %% tags=["twin"]
 def em_em(design, y, n_groups, rng):
     """The log likelihood and the memberships."""
-    floor = 1e-6 * intro.rss(design, y) / len(y)
+    least_variance = 1e-6 * intro.rss(design, y) / len(y)
 
     def run(memberships, n_steps, tolerance):
         value = -np.inf
         for _ in range(n_steps):
             previous = value
-            value, memberships = em_step(design, y, memberships, floor)
+            value, memberships = em_step(design, y, memberships, least_variance)
             if value - previous < tolerance:
                 break
         return value, memberships
@@ -405,15 +480,29 @@ def em_em(design, y, n_groups, rng):
     return max(run(best[1], 1000, 1e-9 * (1 + abs(best[0]))), best, key=merit)
 
 
+# %% [markdown]
+r"""
+We run EM on the running example, first without its outliers and then with them. The figure shades each unit by its
+membership of one group.
+"""
+
 # %%
+responses = {"Clean": y, "Spoilt": spoilt}
+log_likelihoods = {}
 mixtures = {}
-for name, response in {"Clean": y, "Spoilt": spoilt}.items():
-    value, mixtures[name] = em_em(design, response, 2, np.random.default_rng(1))
+for name, response in responses.items():
+    value, memberships = em_em(design, response, 2, np.random.default_rng(1))
+    log_likelihoods[name] = value
+    mixtures[name] = memberships
+
+# %% tags=["hide-cell"]
+# The package's EM reaches the same fit from the same starts.
+for name, response in responses.items():
     rows = from_data(stack(x[:, None], response))
     model = em.from_random_starts(rows, 2, np.random.default_rng(1))
-    assert np.isclose(value, model.classify(rows).log_likelihood)
-    labels = mixtures[name].argmax(axis=0)
-    assert agreement(labels, model.classify(rows).labels) == 1
+    classified = model.classify(rows)
+    assert np.isclose(log_likelihoods[name], classified.log_likelihood)
+    assert agreement(mixtures[name].argmax(axis=0), classified.labels) == 1
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2)
@@ -438,15 +527,26 @@ assert (
 
 # %% [markdown]
 r"""
+On the clean data the two arms of the X get opposite shades, and only the units near the crossing are in doubt. On the spoilt
+data, EM spends one group on the outliers and gives it a large variance. The other group must then cover both arms.
+
+## What this chapter showed
+
+- Adding a unit never lowers a group's residual sum of squares. Branch and bound uses this to skip most labellings and still
+  return the exact minimum.
+- Trimmed alternation is ordinary alternation on the units that fit best. It works only if its level is high enough to remove
+  the outliers.
+- EM raises a lower bound on the log likelihood, by weighted least squares. With normal errors it has no defence against
+  outliers, except to give them a group.
+
 ## Exercises
 
 **1.** Why does branch and bound slow down so sharply as covariates are added?
 
 :::{admonition} Solution
 :class: dropdown
-A group of $d$ units is fitted perfectly, so every labelling that gives
-no group more than $d$ units costs nothing so far. All of those must be extended, and
-their number is exponential in $Kd$.
+A line with $d$ coefficients fits $d$ units perfectly. So a partial labelling that gives no group more than $d$ units has a
+cost of zero, and cannot be pruned. The search must extend all such labellings, and their number is exponential in $Kd$.
 :::
 
 **2.** The order of the units changes the work, but not the answer. Solve the first 16 units twice: with those farthest from a single fitted line first, and with those last. Count the nodes, and explain the difference.

@@ -14,8 +14,10 @@ r"""
 
 *Orujov, appendix C.*
 
-[Table 2](optimisers) counts a method as failing if it misses the minimum by any amount. How far off
-are the misses, and do they matter for the labels?
+[Table 2](optimisers) counts a method as failing if it misses the minimum by any amount, however small. That is a harsh
+standard. How far off are the misses, and do they matter for the labels?
+
+**This chapter assumes** [the comparison of optimisers](optimisers), and [the definition of accuracy](design).
 """
 
 # %% tags=["parameters"]
@@ -40,42 +42,49 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## One miss
 
-Let $F(z)$ be the sum of squared residuals of the labels $z$, and $F_{\mathrm{ref}}$ the [reference value](optimisers). The *gap* of a fit is
+Let $F(z)$ be the sum of squared residuals of the labels $z$, as in {eq}`orujov-optimisers-criterion`, and let
+$F_{\mathrm{ref}}$ be the [reference value](optimisers). We measure a miss by its relative *gap*,
 
 $$
 \frac{F(z)}{F_{\mathrm{ref}}} - 1 .
 $$
 
-It has no units, so it can be averaged over data sets. Here is the plain vote on two crossing lines.
+The gap does not depend on the scale of the response, so it makes sense to average it over data sets. Here is the gap of the
+plain vote on one data set of two crossing lines.
 """
 
 # %%
 sample = clean_sample("K2-cross-m8", 0, PAPER_SEED)
-exact, vote = (
-    ClusterwiseRegression(2, method=method, random_state=0).fit(
-        sample.X, sample.y
-    )
-    for method in ("exact", "vote")
-)
+exact = ClusterwiseRegression(2, method="exact", random_state=0)
+exact.fit(sample.X, sample.y)
+vote = ClusterwiseRegression(2, method="vote", random_state=0)
+vote.fit(sample.X, sample.y)
+
+# Each fit's criterion_ is its sum of squared residuals.
 gap = vote.criterion_ / exact.criterion_ - 1
 moved = round(200 * (1 - agreement(vote.labels_, exact.labels_)))
 print(
-    f"the vote labels {moved} of 200 units otherwise; its gap is {1e3 * gap:.1f} thousandths"
+    f"the vote labels {moved} of 200 units differently; its gap is {1e3 * gap:.1f} thousandths"
 )
 for name, fit in (("minimiser", exact), ("vote", vote)):
     print(
         f"accuracy of the {name}: {agreement(fit.labels_, sample.labels):.3f}"
     )
-assert 0 < moved <= 10 and gap < 0.05
+
+# %% tags=["hide-cell"]
+assert 0 < moved <= 10
+assert gap < 0.05
 
 # %% [markdown]
 r"""
-This counts as a failure in Table 2, yet only a few labels differ.
+Table 2 counts this fit as a failure, although only a few of its labels differ from the minimiser's.
 
 ## The gaps
 
-The next two tables come from the same runs as Table 2, so the [methods](optimisers) and [designs](design) are the same. A gap of 10 thousandths means a criterion
-1% above the reference. Read a cell with its partner in Table 2: a low rate and a small gap mean many near misses, and a high rate and a large gap mean a few disasters.
+The next two tables come from the same runs as Table 2, so they have the same [methods](optimisers) and [designs](design). The
+first gives the mean gap in thousandths, so that a cell of 10 means a criterion 1% above the reference. Read each cell together
+with the same cell of Table 2. A low success rate with a small gap means many near misses. A high success rate with a large
+gap means a few disasters.
 """
 
 # %% tags=["remove-input"]
@@ -83,10 +92,8 @@ book.source(optimisers.clean_dataset)
 
 # %%
 runs = optimisers.results(book.runner)
-gaps, accuracies = (
-    optimisers.table6(book.runner),
-    optimisers.table7(book.runner),
-)
+gaps = optimisers.table6(book.runner)
+accuracies = optimisers.table7(book.runner)
 
 # %% tags=["hide-input"]
 book.reproduction(
@@ -100,12 +107,15 @@ r"""
 (one-bad-run)=
 ## One bad run
 
-The gaps have a very long tail. Most polished runs end within a few thousandths of the reference, but now and
-then one stops at a wrong shape. Among 200 runs, one with a gap of $g$ adds $1000\,g/200 = 5g$ to the cell. So one run at four times the reference adds 15, and can decide the mean.
-A standard error is no guard, since a sample without such a run knows nothing of them.
+The distribution of the gaps has a very long tail. Most polished runs end within a few thousandths of the reference, but now
+and then a run stops with its lines in quite the wrong places. In a cell of 200 runs, one run with a gap of $g$ adds
+$1000\,g/200 = 5g$ to the mean in thousandths. So a single run that ends at four times the reference adds 15, which can be
+more than all the other runs together. A standard error does not warn us of this, because a sample that happens to hold no
+such run shows no sign that they exist.
 
-At the paper's seed, EM on four crossing lines differs from the published cell, and [cannot be replayed](streams). Would one bad run explain it? We keep the data sets, and run EM on twelve more
-streams of random numbers.
+This matters for one cell of the table. At the paper's seed, our gap for EM on four crossing lines differs from the published
+one, and that cell [cannot be replayed](streams). Would one bad run explain the difference? To find out, we keep the data sets,
+and run EM on all of them twelve more times, each time with another stream of random numbers.
 """
 
 # %% tags=["remove-input"]
@@ -138,12 +148,14 @@ book.table(
 
 # %% [markdown]
 r"""
-Each row gathers the streams with the same number of bad runs. Compare the step from one row to the next with the distance between our cell and the paper's. This can show that a bad run
-is enough. It does not identify the author's.
+Each row of this table averages the streams that had the same number of bad runs. So the step from one row to the next is the
+effect of one bad run. Compare that step with the distance between our cell and the paper's. If the two are alike, then one
+bad run is enough to explain the difference, although we cannot prove that the author had one.
 
 ## Accuracy
 
-A user cares about labels more than about the criterion. Here are the same fits, scored by their [accuracy](design) against the true labels.
+A user usually cares more about the labels than about the criterion. The next table scores the same fits by their
+[accuracy](design) against the true labels.
 """
 
 # %% tags=["hide-input"]
@@ -159,15 +171,26 @@ if profile == "paper" and n_datasets is None:
 
 # %% [markdown]
 r"""
-Selection with a polish is never more than {glue:text}`select:.3f` behind alternation in equal time, although it often misses
-the reference. The polished vote is up to {glue:text}`vote:.3f` behind, at four groups.
+Selection with a polish often misses the reference. Yet in no design is its accuracy more than {glue:text}`select:.3f` below
+that of alternation in equal time. The polished vote falls as much as {glue:text}`vote:.3f` below alternation, and it does so
+when there are four groups.
 
-Nor is the lowest criterion always the most accurate. With shares $(0.8, 0.2)$, EM and the plain vote both beat alternation. Least squares gives each unit to the nearer line, although near the
-crossing the large group is four times as likely. EM knows that, because it estimates the shares.
+The fit with the lowest criterion is not always the most accurate. When the mixing proportions are 0.8 and 0.2, both EM and the
+plain vote beat alternation. Least squares gives each unit to the nearer line. But near the crossing, where both lines fit
+about equally well, a unit is four times as likely to belong to the large group. EM allows for this, because it estimates the
+mixing proportions.
+
+## What this chapter showed
+
+- Most misses of the minimum are small, and change only a few labels. Selection with a polish is nearly as accurate as
+  alternation in every design.
+- A mean gap can be decided by one bad run in 200, so such cells are hard to reproduce without the same random numbers.
+- A lower sum of squares does not always give better labels.
 
 ## Exercises
 
-**1.** The vote estimates no shares. Does it lean towards the large group all the same? On 20 data sets of that design, compare the size of its larger group with the minimiser's.
+**1.** The vote does not estimate the mixing proportions. Does it lean towards the large group all the same? On 20 data sets
+of the design with unequal groups, compare the size of the vote's larger group with that of the minimiser's.
 """
 
 # %% tags=["solution"]

@@ -14,8 +14,11 @@ r"""
 
 *Orujov, section 5.3.*
 
-On clean data, is the ensemble a good way to minimise the criterion? The paper says no. To find out we need a
-target, some rivals, and a fair budget for each.
+On clean data, is the ensemble a good way to minimise the sum of squared residuals? The paper says that it is not. To check
+this we need a target value to reach, some rival methods, and a fair budget for each of them.
+
+**This chapter assumes** [alternation](introduction), [Algorithm 1](estimator) and [the simulated designs](design). It
+explains one of its results by [the boundary set](replicate_law).
 """
 
 # %% tags=["parameters"]
@@ -41,56 +44,61 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## The target
 
-Every method returns labels $z$. We refit a line to each group and add up the squared residuals:
+The methods estimate their lines in different ways, but every one returns labels $z$. To put them on one scale, we refit a
+line to each group by least squares, and add up the squared residuals:
 
 $$
 F(z) = \sum_{k=1}^K \min_{\theta_k} \sum_{i:\, z_i = k} (y_i - x_i^\top \theta_k)^2 .
-$$
+$$ (orujov-optimisers-criterion)
 
-Here $y_i$ is the response of unit $i$, and $x_i$ holds a 1 and its covariates. Refitting puts all methods on one scale,
-whatever lines they had in mind. A method *attains* a reference value $F_{\mathrm{ref}}$ when
+Here $y_i$ is the response of unit $i$, and $x_i$ holds a 1 and the unit's covariates. We say that a method *attains* a
+reference value $F_{\mathrm{ref}}$ when
 
 $$
 F(z) \le (1 + 10^{-9})\, F_{\mathrm{ref}} ,
 $$
 
-where the allowance is for rounding. For two lines in one covariate $F_{\mathrm{ref}}$ is the [certified minimum](targets). Otherwise
-it is the lowest value found by any method or by 2,000 starts of alternation. That may lie above the minimum, so those rows can
-flatter every method.
+where the tiny tolerance is for rounding error. For two lines in one covariate, $F_{\mathrm{ref}}$ is the
+[certified minimum](targets). In the other designs we do not know the minimum, so we take the lowest value found by any of
+the methods or by 2,000 starts of alternation. That value may lie above the true minimum, so those designs can flatter every
+method.
 
 ## The rivals
 
-Six are ensembles of $B = 100$ replicates, from [Algorithm 1](estimator). A *polish* is alternation on all the data: give each unit to its
-nearest line, refit the lines, and repeat until nothing changes. It never raises $F$.
+Six of the nine methods are ensembles of $B = 100$ replicates, from [Algorithm 1](estimator). Most of them end with a
+*polish*, which is one run of alternation on all the data. It gives each unit to its nearest line, refits the lines, and
+repeats until nothing changes. A polish never raises $F$.
 
 | Method | What it does |
 |---|---|
-| vote | gives each unit the label that most aligned replicates give it |
-| vote + polish | polishes that partition |
-| mean + polish | averages the aligned replicates' coefficients, and polishes |
-| selection + polish | polishes the replicate whose lines fit all the data best |
-| local vote + polish | solves each subsample by one alternation, and not exactly |
-| 5-start vote + polish | solves it by the best of five alternations |
-| alternation, 10 starts | keeps the best of ten alternations on all the data; a start passes each line through as many random units as it has coefficients |
-| alternation, equal time | the same, from about as many starts as the ensemble's time bought in the paper: 140 to 4,600 |
-| EM | fits a mixture of regressions by likelihood |
+| vote | Gives each unit the label that most of the aligned replicates give it |
+| vote + polish | Polishes the partition of the vote |
+| mean + polish | Averages the coefficients of the aligned replicates, and polishes |
+| selection + polish | Polishes the one replicate whose lines fit all the data best |
+| local vote + polish | Solves each subsample by one run of alternation, and not exactly |
+| 5-start vote + polish | Solves each subsample by the best of five runs of alternation |
+| alternation, 10 starts | Keeps the best of ten runs of alternation on all the data. A start passes each line through as many random units as it has coefficients |
+| alternation, equal time | Does the same from 140 to 4,600 starts, about as many as the paper could run in the time of the ensemble |
+| EM | Fits a mixture of regressions by maximum likelihood |
 
-The local votes ask whether exact solves are worth having. Alternation in equal time is the real test, since almost any
-random search wins if it may run for longer.
+The two votes with inexact solves tell us whether exact solves are worth having. Alternation in equal time is the real test
+of the ensemble. Almost any random search can win if it may run for longer than its rival, so the budgets must match.
 
-EM is there because it is what most people use. With shares $\pi_k$, noise scales $\sigma_k$ and the standard normal
-density $\varphi$, it climbs
+EM is included because it is what most people use. Its model has mixing proportions $\pi_k$ and noise scales $\sigma_k$ as
+well as the lines. With $\varphi$ for the standard normal density, EM climbs the log likelihood
 
 $$
 \sum_{i=1}^n \log \sum_{k=1}^K \frac{\pi_k}{\sigma_k}\, \varphi\Bigl(\frac{y_i - x_i^\top\theta_k}{\sigma_k}\Bigr).
 $$
 
-It runs ten steps from each of ten random partitions, and takes the best on to convergence {cite:p}`biernacki2003`. Each unit then goes
-to its most probable group. EM is not aiming at $F$, so a low score here is no fault.
+It runs ten steps from each of ten random partitions, and continues the best of these runs until it converges
+{cite:p}`biernacki2003`. Each unit then goes to its most probable group. [A later chapter](implementation) derives the
+steps. EM does not try to minimise {eq}`orujov-optimisers-criterion`, so a low score in this chapter is no fault of EM's.
 
 ## One race
 
-Here is the paper's first data set of three parallel lines.
+We begin with the paper's first data set of three parallel lines. The code computes {eq}`orujov-optimisers-criterion` for
+five fits, and takes the lowest value as the reference.
 """
 
 # %%
@@ -101,7 +109,8 @@ design = np.column_stack([np.ones(len(sample.y)), sample.X])
 def criterion(labels):
     total = 0.0
     for k in np.unique(labels):
-        rows, y = design[labels == k], sample.y[labels == k]
+        rows = design[labels == k]
+        y = sample.y[labels == k]
         total += np.sum((y - rows @ np.linalg.lstsq(rows, y)[0]) ** 2)
     return total
 
@@ -121,16 +130,21 @@ fits = {
 values = {name: criterion(fit.labels_) for name, fit in fits.items()}
 reference = min(values.values())
 for name, value in values.items():
-    assert np.isclose(value, fits[name].criterion_)
     print(
         f"{name:26} {value:8.3f}  attained: {value <= (1 + 1e-9) * reference}"
     )
+
+# %% tags=["hide-cell"]
+for name, value in values.items():
+    assert np.isclose(value, fits[name].criterion_)
 
 # %% [markdown]
 r"""
 ## The study
 
-One race may be luck. The study runs 200 in each of [18 designs](design), or 40 at $n = 1{,}000$.
+The winner of one race may have been lucky. So the study runs 200 races in each of [18 designs](design), except that it runs
+40 in the design with $n = 1{,}000$. The table gives every method, and the figure after it picks out four of them. In the
+figure, a mark further to the right is better.
 """
 
 # %% tags=["remove-input"]
@@ -206,30 +220,42 @@ if profile == "paper" and n_datasets is None:
 r"""
 ## Reading the table
 
-Compare along a row, where the methods share their data sets. A rate near 50% has a standard error of 3.5 points, so
-small differences between the polished ensembles mean little in any one row. Three patterns run through the table.
+Compare the methods along a row, where they share their data sets. A rate near 50% has a standard error of 3.5 points, so a
+small difference between two polished ensembles means little in any one row. But three patterns run through the whole
+table.
 
-- **The vote alone is no optimiser.** At best it attains the reference in {glue:text}`vote:.0%` of the data sets,
-  because [the boundary set](replicate_law) is seldom empty.
-- **Selection uses the replicates best,** on average. It leads or ties the ensembles in {glue:text}`select` of the 18 designs.
-- **Alternation wins.** In equal time it never falls below {glue:text}`alternation:.0%`. It does need its many starts: ten
-  succeed {glue:text}`ten:.0%` of the time on four parallel lines.
+- **The vote alone is not an optimiser.** In its best design it attains the reference in only {glue:text}`vote:.0%` of the
+  data sets. It gets [the boundary set](replicate_law) wrong, and that set is seldom empty.
+- **Selection makes the best use of the replicates,** on average. It is the best of the ensembles, or tied for best, in
+  {glue:text}`select` of the 18 designs.
+- **Alternation wins.** In equal time, its success rate never falls below {glue:text}`alternation:.0%`. It does need its
+  many starts: on four parallel lines, ten starts succeed only {glue:text}`ten:.0%` of the time.
 
-The reason is simple. An ensemble spends its time on finding one good start, and polishes once. Alternation polishes every start.
-If each succeeds with probability $p$, the best of $s$ succeeds with probability
+Why does alternation win? An ensemble spends all its time on finding one good start, and then polishes once. Alternation
+uses poor starts, but it polishes every one of them. If each start succeeds with probability $p$, then the best of $s$
+independent starts succeeds with probability
 
 $$
-1 - (1 - p)^s ,
-$$
+1 - (1 - p)^s .
+$$ (orujov-optimisers-best-of)
 
-which is near 1 once $s$ is a few times $1/p$.
+This is near 1 once $s$ is a few times $1/p$, however small $p$ may be.
 
-[Appendix C](optimiser_tables) shows how little most misses cost. Whether alternation still wins with
-our code's running times is [a separate question](equal_time).
+Two questions remain for later chapters. One is [how much a miss costs](optimiser_tables). The other is whether alternation
+[still wins with the running times of our own code](equal_time).
+
+## What this chapter showed
+
+- On clean data, alternation from many starts finds the least sum of squares more often than any ensemble that is given
+  the same time.
+- An ensemble needs a polish to have a fair chance of reaching the minimum. On average it does best by polishing its best
+  replicate.
+- Ten starts of alternation can be far too few.
 
 ## Exercises
 
-**1.** Estimate $p$ for the data set of the race, from 400 single starts. How many starts give a 99% chance of attaining the reference?
+**1.** Estimate $p$ for the data set of the race, from 400 single starts. By {eq}`orujov-optimisers-best-of`, how many
+starts give a 99% chance of attaining the reference?
 """
 
 # %% tags=["solution"]
@@ -254,7 +280,7 @@ r"""
 
 :::{admonition} Solution
 :class: dropdown
-At fixed $m$ the boundary set is a roughly fixed share of the units. With more units it is ever
-less likely to be empty.
+At a fixed subsample size $m$, the boundary set holds a roughly fixed fraction of the units. The more units there are, the
+less likely it is to be empty, and the vote can equal the minimiser only when it is empty.
 :::
 """

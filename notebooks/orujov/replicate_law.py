@@ -14,9 +14,12 @@ r"""
 
 *Orujov, section 5.2.*
 
-When does the vote find the least-squares partition, and what does it lose when it does not? The
-[theory of the vote](vote) turns on one number for each unit $i$: the chance $Q_i$, given the data, that a replicate
-labels it as the minimiser $\hat z$ does. With two lines $\hat z$ can be computed exactly, so $Q_i$ can be measured.
+When does the vote find the least-squares partition $\hat z$, and what does it lose when it does not? The
+[theory of the vote](vote) answers in terms of one number for each unit $i$. This number, $Q_i$, is the chance, given the
+data, that a replicate labels the unit as $\hat z$ does. The theory does not say how large $Q_i$ is. With two lines we can
+compute $\hat z$ exactly, so we can draw many replicates and measure it.
+
+**This chapter assumes** [Algorithm 1](estimator), [the theory of the vote](vote) and [the simulated designs](design).
 """
 
 # %% tags=["parameters"]
@@ -47,25 +50,30 @@ full_size = profile == "paper" and n_datasets is None
 r"""
 ## One data set
 
-Take the paper's first [crossing data set](design), of $n = 200$ units. We solve it exactly, and draw $R = 2{,}000$
-replicates from subsamples of $m = 8$ units, on [the author's stream](streams). Each is aligned to a pilot, as in
-[Algorithm 1](estimator), and so is $\hat z$. Replicate $b$ gives unit $i$ the label $z_i^{(b)}$ of its nearer line, and
+Take the paper's first [crossing data set](design), which has $n = 200$ units. We solve it exactly. Then we draw
+$R = 2{,}000$ replicates from subsamples of $m = 8$ units, using [the author's random numbers](streams). As in
+[Algorithm 1](estimator), we number the two lines of each replicate to match a pilot fit, and we number the groups of
+$\hat z$ in the same way. Replicate $b$ gives unit $i$ the label $z_i^{(b)}$ of its nearer line. Our estimate of $Q_i$ is the
+fraction of the replicates that agree with $\hat z$ at that unit:
 
 $$
 \hat Q_i = \frac1R \sum_{b=1}^R \mathbf 1\{z_i^{(b)} = \hat z_i\}.
 $$
 
-Given the data the replicates are independent, so the standard error of $\hat Q_i$ is at most $1/(2\sqrt R) \approx 0.011$.
-The *boundary set* holds the units with $Q_i < 1/2$. On them a large vote goes against the minimiser.
+Given the data the replicates are independent, so the standard error of $\hat Q_i$ is at most
+$1/(2\sqrt R) \approx 0.011$. The *boundary set* holds the units with $Q_i < 1/2$. At these units most replicates disagree
+with the minimiser, so a large vote disagrees with it too.
 
-To see which units those are, we set $Q_i$ against the *margin*. If $r_{i1}$ and $r_{i2}$ are the unit's residuals from
-the minimiser's two lines, its margin is $|r_{i1}^2 - r_{i2}^2|$: what giving it to the other line would cost, with the lines
-held still.
+Which units are these? A natural guess is that they are the units that fit both lines about equally well. To test the
+guess, let $r_{i1}$ and $r_{i2}$ be a unit's residuals from the minimiser's two lines. We call $|r_{i1}^2 - r_{i2}^2|$ its
+*residual gap*. This is what it would cost to give the unit to the other line, if the lines did not move. (The paper calls
+it the plug-in margin.)
 """
 
 # %%
 sample = geometry_sample("cross", 0, PAPER_SEED)
-x, y = sample.X[:, 0], sample.y
+x = sample.X[:, 0]
+y = sample.y
 labels = ClusterwiseRegression(2, method="exact").fit(sample.X, y).labels_
 stream = AuthorStream("E1", "cross", 8, "exact", 0, seed=PAPER_SEED)
 law = study.replicate_law(Replicates(sample.data, 2, 8, stream), labels)
@@ -79,27 +87,31 @@ def squares(thetas):
 agrees = squares(law.thetas).argmin(axis=1) == law.target
 Q = agrees.mean(axis=0)
 lines = fit_partition(sample.data, law.target, 2).theta
-margin = np.abs(squares(lines)[0] - squares(lines)[1])
+residual_gap = np.abs(squares(lines)[0] - squares(lines)[1])
+wrong = relabel(labels, sample.labels) != sample.labels
 
+print(f"in the boundary set: {np.sum(Q < 0.5)} of {len(Q)} units")
+print(f"mislabelled by the minimiser: {wrong.sum()} units")
+
+# %% tags=["hide-cell"]
 assert np.array_equal(agrees, law.agrees)
-assert np.allclose(margin, study.plug_in_margin(sample.data, labels))
-assert margin[Q < 0.5].max() < np.quantile(margin, 0.1)
-print(f"boundary set: {np.sum(Q < 0.5)} of {len(Q)} units")
+assert np.allclose(residual_gap, study.plug_in_margin(sample.data, labels))
+assert residual_gap[Q < 0.5].max() < np.quantile(residual_gap, 0.1)
+assert np.sum(Q < 0.5) < wrong.sum() / 2
 
 # %% tags=["hide-input"]
-wrong = relabel(labels, sample.labels) != sample.labels
 figure, ax = plt.subplots()
 for k, (side, name) in enumerate(((x < 0, "left"), (x > 0, "right"))):
     shown = side & ~wrong
     ax.scatter(
-        margin[shown],
+        residual_gap[shown],
         Q[shown],
         s=10,
         label=f"{name} of the crossing",
         **look(k),
     )
 ax.scatter(
-    margin[wrong],
+    residual_gap[wrong],
     Q[wrong],
     s=28,
     marker="x",
@@ -108,36 +120,45 @@ ax.scatter(
 )
 ax.axhline(0.5, color=GREY, ls="--")
 ax.set(
-    xlabel="margin: the difference of the two squared residuals",
+    xlabel="residual gap: the difference of the two squared residuals",
     ylabel="replicate accuracy Q",
 )
 ax.legend(loc="center right")
 book.figure(
     figure,
     "orujov_figure3",
-    """Replicate accuracy against the margin, for one crossing data set at $m = 8$. The paper does not
+    """Replicate accuracy against the residual gap, for one crossing data set at $m = 8$. The paper does not
     say which data set it draws; this is its first.""",
-    "Accuracy climbs from about one half at zero margin, and levels off below 0.9 in two close bands, "
-    "one for each side of the crossing. The mislabelled units gather at small margins.",
+    "Accuracy climbs from about one half at a gap of zero, and levels off below 0.9 in two close bands, "
+    "one for each side of the crossing. The mislabelled units gather at small gaps.",
 )
 
 # %% [markdown]
 r"""
-The boundary units are almost equally far from the two lines. The surprise is on the right of the figure:
-even the clearest units stop well short of $Q_i = 1$, in two flat bands.
+Each point is a unit, and the points below the dashed line form the boundary set. They all lie at the far left, so the guess
+was right: boundary units are almost equally far from the two lines. The units that the minimiser itself mislabels also
+gather on the left. But there are many more of them than there are boundary units, so the boundary set is not a list of the
+minimiser's mistakes.
+
+The surprise is on the right of the figure. Even the clearest units stop well short of $Q_i = 1$, and they lie in two flat
+bands.
 
 ### Why the bands?
 
-A flat band means that some replicates get these units wrong *however clear they are*. Such a replicate cannot be a
-slightly tilted X. Let us sort the replicates by where their two lines meet, and look at the clearer half of the units.
+A flat band means that some replicates get these units wrong *however clear they are*. A replicate whose lines form a
+slightly tilted X would not do that, so some replicates must have another shape. Let us sort the replicates by where their
+two lines meet. We then score each kind on the half of the units that have the larger residual gaps.
 """
 
 # %%
-intercept_gap, slope_gap = (law.thetas[:, 1] - law.thetas[:, 0]).T
+differences = law.thetas[:, 1] - law.thetas[:, 0]
+intercept_gap = differences[:, 0]
+slope_gap = differences[:, 1]
 # In an X the two lines meet at |x| < 1.5.
 is_x = np.abs(intercept_gap) < 1.5 * np.abs(slope_gap)
-clear = margin > np.median(margin)
-left, right = (agrees[:, clear & side].mean(axis=1) for side in (x < 0, x > 0))
+clear = residual_gap > np.median(residual_gap)
+left = agrees[:, clear & (x < 0)].mean(axis=1)
+right = agrees[:, clear & (x > 0)].mean(axis=1)
 one_sided = (left > 0.5) != (right > 0.5)
 
 for name, kind in (("an X", is_x), ("no X", ~is_x)):
@@ -146,23 +167,31 @@ for name, kind in (("an X", is_x), ("no X", ~is_x)):
         f" {right[kind].mean():.2f} on the right;"
         f"\n  correct on one side only: {one_sided[kind].mean():.0%}"
     )
-assert agrees[is_x][:, clear].mean() > 0.95 and one_sided[~is_x].mean() > 0.75
+
+# %% tags=["hide-cell"]
+assert agrees[is_x][:, clear].mean() > 0.95
+assert one_sided[~is_x].mean() > 0.75
 
 # %% [markdown]
 r"""
-There is the cause. Eight points from an X are often fitted best by an *upper and a lower* line. The upper line takes both
-upper arms, which belong to different groups. However we number the two lines, such a replicate is right on one side of the
-crossing and wrong on the other. So each side has a ceiling, and each ceiling is a band.
+The replicates that form an X are almost always right on the clear units. The others are mostly right on one side only.
+The reason is that eight points from an X are often fitted best by an *upper and a lower* line. The upper line takes both
+upper arms of the X, and those belong to different groups. However we number its two lines, such a replicate is right on
+one side of the crossing and wrong on the other. So the clear units on each side have a ceiling on $Q_i$, and the two
+ceilings are the two bands.
 
-Which side loses is settled by the alignment. For two lines it keeps a replicate's numbering when
+Why are the bands at different heights? The alignment decides which side such a replicate gets wrong. It chooses the
+numbering that puts the replicate's coefficients nearer to the pilot's. Expanding the two sums of squared distances shows
+that it keeps the replicate's own numbering when
 
 $$
-(\theta_2 - \theta_1)^\top (\theta_2^{\mathrm{pilot}} - \theta_1^{\mathrm{pilot}}) \ge 0,
-$$
+(\theta_2 - \theta_1)^\top (\theta_2^{\mathrm{pilot}} - \theta_1^{\mathrm{pilot}}) \ge 0 .
+$$ (orujov-law-alignment)
 
-as expanding the two sums of squared distances shows. An upper and a lower line differ mostly in their intercepts. So the small, accidental
-difference between the *pilot's* intercepts has a large say. We can test that: align the same replicates to the minimiser's lines, with
-the intercepts pulled apart.
+An upper and a lower line differ mostly in their intercepts. So the sign in {eq}`orujov-law-alignment` depends strongly on
+the difference between the *pilot's* intercepts, although that difference is small and accidental. We can test this
+explanation. We align the same replicates to the minimiser's lines, after pulling the intercepts of those lines apart in
+one direction and then in the other.
 """
 
 # %%
@@ -177,30 +206,34 @@ for pull in (-0.5, 0.0, 0.5):
     print(
         f"intercepts moved by {pull:+.1f}: bands at {bands[0]:.2f} (left), {bands[1]:.2f} (right)"
     )
-assert spread[0] * spread[2] < 0 and min(abs(spread[0]), abs(spread[2])) > 0.1
+
+# %% tags=["hide-cell"]
+assert spread[0] * spread[2] < 0
+assert min(abs(spread[0]), abs(spread[2])) > 0.1
 
 # %% [markdown]
 r"""
-The bands part, and change places. Their distance belongs to the pilot, and not to the units. The vote is unharmed as long
-as both stay above one half.
+The bands move apart, and they change places when we reverse the pull. So the distance between them is an accident of the
+pilot, and tells us nothing about the units. The vote is unharmed as long as both bands stay above one half.
 
 ## The study
 
-We repeat the measurement on 50 data sets in each geometry, at five subsample sizes. To learn whether solving exactly
-matters, we do it again with a *local* solve: one run of alternation on the subsample, from a random start. Each
-data set yields these measures.
+We now repeat the measurement on 50 data sets in each geometry, at five subsample sizes. We also want to know whether it
+matters that the subsamples are solved exactly. So we do everything again with a *local* solve, which is one run of
+alternation on the subsample from a random start. Each data set yields the following measures.
 
 | Column | What it measures |
 |---|---|
-| boundary | the share of units with $\hat Q_i < 1/2$, for exact and for local solves |
-| agreement | the share of units on which the vote of all $R$ replicates equals $\hat z$ |
-| vote | whether it equals $\hat z$ on *every* unit |
-| one | the share of single replicates that equal $\hat z$ on every unit |
-| + polish | the same two, after alternation on all the data; for one replicate, from the first 300 |
-| floor | the share of units on which the vote differs from the population partition $z^\star$ |
+| boundary | The fraction of the units with $\hat Q_i < 1/2$, for exact and for local solves |
+| agreement | The fraction of the units on which the vote of all $R$ replicates equals $\hat z$ |
+| vote | Whether the vote equals $\hat z$ on *every* unit |
+| one | The fraction of the single replicates that equal $\hat z$ on every unit |
+| + polish | The last two again, after running alternation on all the data. For single replicates we use the first 300 |
+| floor | The fraction of the units on which the vote differs from the population partition $z^\star$ |
 
-Here $z^\star$ gives each unit to the nearer of the two lines that minimise the *expected* loss. We find those by alternation
-from the true lines on 400,000 fresh units.
+The population partition $z^\star$ gives each unit to the nearer of the two lines that minimise the *expected* loss. It is
+what least squares would find with unlimited data. We approximate those lines by running alternation on 400,000 new units,
+starting from the true lines. The last measure is called the floor because more replicates would not lower it.
 """
 
 # %% tags=["remove-input"]
@@ -243,14 +276,16 @@ book.glue(
 
 # %% [markdown]
 r"""
-Read a row from left to right. The boundary set and the agreement add to about 100, because a vote of 2,000 loses the
-boundary set and little else. Then read down a column, to see what a larger subsample buys.
+In each row, the exact boundary set and the agreement add to about 100. That is because a vote of 2,000 replicates gets
+the boundary set wrong, and almost nothing else. Reading down a column shows what a larger subsample buys.
 
 ## The boundary set
 
-The vote agrees with the minimiser on {glue:text}`agreement_low:.1%` to {glue:text}`agreement_high:.1%` of the units, yet
-equals it in only {glue:text}`vote_exact_low:.0%` to {glue:text}`vote_exact_high:.0%` of the data sets. One boundary
-unit is enough to spoil it. There are fewer with larger subsamples, and fewer with exact solves.
+Depending on the row, the vote agrees with the minimiser on {glue:text}`agreement_low:.1%` to
+{glue:text}`agreement_high:.1%` of the units. Yet it equals the minimiser in only {glue:text}`vote_exact_low:.0%` to
+{glue:text}`vote_exact_high:.0%` of the data sets, because a single boundary unit is enough to spoil the equality. The next
+figure shows two ways to have fewer such units. The curves fall as the subsamples grow, and the curve for exact solves lies
+below the one for local solves.
 """
 
 # %% tags=["hide-input"]
@@ -314,12 +349,15 @@ if full_size:
 r"""
 ## How fast the vote settles
 
-[Theorem 4.4](orujov-theorem-4-4) says that off the boundary the vote's error dies away exponentially in the number $B$ of
-replicates. We test it on the *margin set* $M$ of units with $\hat Q_i \ge 0.6$. For each $B$ we draw 200 subsets of $B$ from the
-2,000 replicates, and count how often their vote errs anywhere on $M$. A coin settles a tie.
+[Theorem 4.4](orujov-theorem-4-4) says that, away from the boundary set, the vote's chance of error falls exponentially
+with the number $B$ of replicates. We test this on the *margin set* $M$, which holds the units with $\hat Q_i \ge 0.6$. For
+each $B$ we draw 200 subsets of $B$ replicates from the 2,000, and count how often a subset's vote errs anywhere on $M$. A
+coin settles a tie.
 
-The right votes at unit $i$ number $S_i \sim \operatorname{Binomial}(B, Q_i)$. Adding up the units' chances of error gives the
-*binomial bound*, and Hoeffding's inequality bounds that in turn:
+The theory gives two upper bounds on this chance. The number of right votes at unit $i$ is
+$S_i \sim \operatorname{Binomial}(B, Q_i)$. The chance of an error at some unit is at most the sum of the units' own chances,
+which gives the *binomial bound* in the second line below. Hoeffding's inequality {cite:p}`hoeffding1963` bounds each term
+in turn, which gives the simpler third line.
 
 $$
 \begin{aligned}
@@ -327,9 +365,10 @@ $$
 &\quad\le \sum_{i \in M} \bigl[P(S_i < \tfrac B2) + \tfrac12 P(S_i = \tfrac B2)\bigr] \\
 &\quad\le \sum_{i \in M} \exp\bigl\{-2B(Q_i - \tfrac12)^2\bigr\}.
 \end{aligned}
-$$
+$$ (orujov-law-bounds)
 
-We cap both at 1, and average over the data sets.
+We cap both bounds in {eq}`orujov-law-bounds` at 1, and average them over the data sets. In the figure, see how closely the
+binomial bound follows the observed error, and how much later Hoeffding's bound falls.
 """
 
 # %% tags=["hide-input"]
@@ -375,30 +414,36 @@ if full_size:
 
 # %% [markdown]
 r"""
-At $B = 100$, over both geometries, the vote errs with probability {glue:text}`observed:.3f`. The binomial bound is
-{glue:text}`binomial:.3f` and Hoeffding's {glue:text}`hoeffding:.3f`. Hoeffding's is safe but slow.
+At $B = 100$, averaged over both geometries, the vote errs with probability {glue:text}`observed:.3f`. The binomial bound
+is {glue:text}`binomial:.3f`, and Hoeffding's is {glue:text}`hoeffding:.3f`. Hoeffding's bound is valid, but it asks for more
+replicates than are needed.
 
-Both rest on the independence of the replicates, which is [Lemma 4.3](orujov-lemma-4-3). To check it, split the
-replicates into 40 batches of 50, and count the right votes at a unit in each. Independence gives the counts the variance
-$50\,Q_i(1 - Q_i)$. Over the units with $0.05 < \hat Q_i < 0.95$, the observed variance is on average {glue:text}`ratio:.3f` times that,
+Both bounds rest on [Lemma 4.3](orujov-lemma-4-3), which says that the replicates are independent. We can check that too.
+Split the 2,000 replicates into 40 batches of 50, and in each batch count the right votes at a unit. If the replicates are
+independent, the counts have the variance $50\,Q_i(1 - Q_i)$. Positive dependence within a batch would make it larger. Over
+the units with $0.05 < \hat Q_i < 0.95$, the observed variance is on average {glue:text}`ratio:.3f` times the predicted one,
 give or take {glue:text}`ratio_error:.3f` (a 95% interval).
 
-## What follows
+## Three practical questions
 
-**A vote share is a warning, but there is a cheaper one.** To judge a warning score we take one unit that $\hat z$ mislabels and
-one that it labels correctly, at random. The *area under the ROC curve* is the chance that the first scores higher, with a tie counting half.
-Guessing gives 0.5. In the crossing design the score $1 - \hat Q_i$ reaches {glue:text}`share_auc:.2f`. A small margin, which needs no
-replicates, reaches {glue:text}`margin_auc:.2f`. Share and margin have correlation {glue:text}`correlation:.2f` within a data set.
+**Do the replicates warn us of wrong labels?** They do, but there is a cheaper warning. To judge a warning score, we pick at
+random one unit that $\hat z$ mislabels and one that it labels correctly. The *area under the ROC curve* is the chance that
+the first unit has the higher score, with a tie counting half. A useless score gives 0.5, and a perfect one gives 1. In the
+crossing design, the score $1 - \hat Q_i$ reaches {glue:text}`share_auc:.2f`. A small residual gap, which needs no
+replicates at all, reaches {glue:text}`margin_auc:.2f`. Within a data set, $\hat Q_i$ and the residual gap have the
+correlation {glue:text}`correlation:.2f`.
 
-**A replicate is a good start.** One replicate equals $\hat z$ with probability {glue:text}`replicate_exact_low:.1%` to
-{glue:text}`replicate_exact_high:.1%`. After a polish that becomes {glue:text}`basin_low:.0%` to {glue:text}`basin_high:.0%`.
+**Is one replicate of any use?** It is a good start for alternation. By itself a replicate equals $\hat z$ with a
+probability of only {glue:text}`replicate_exact_low:.1%` to {glue:text}`replicate_exact_high:.1%`. After a polish, that
+probability becomes {glue:text}`basin_low:.0%` to {glue:text}`basin_high:.0%`.
 
-**Missing the minimiser costs almost nothing.** The vote differs from $z^\star$ on {glue:text}`floor_low:.1%` to
-{glue:text}`floor_high:.1%` of the units, and $\hat z$ itself on {glue:text}`quantizer:.1%`. Against the true labels the
-vote scores {glue:text}`vote_accuracy_low:.3f` to {glue:text}`vote_accuracy_high:.3f`, close to [the best possible](design).
+**Does it matter that the vote misses the minimiser?** Hardly, because the minimiser is itself only an estimate. The vote
+differs from the population partition $z^\star$ on {glue:text}`floor_low:.1%` to {glue:text}`floor_high:.1%` of the units,
+and $\hat z$ differs from it on {glue:text}`quantizer:.1%`. Against the true labels the vote has an accuracy of
+{glue:text}`vote_accuracy_low:.3f` to {glue:text}`vote_accuracy_high:.3f`, which is close to [the best possible](design).
 """
 
-# %% tags=["hide-input"]
+# %% tags=["hide-cell"]
 if full_size:
     assert (
         abs((exact["vote_accuracy"] - exact["minimiser_accuracy"]).mean())
@@ -411,14 +456,23 @@ if full_size:
 
 # %% [markdown]
 r"""
+## What this chapter showed
+
+- The boundary set is small, but it is seldom empty. So the vote agrees with the minimiser on nearly every unit, and yet
+  often fails to equal it.
+- Boundary units lie almost equally far from both lines. Larger subsamples and exact solves leave fewer of them.
+- On the other units, the vote's error falls with the number of replicates as the theory predicts.
+- With two lines, the vote labels the units about as accurately as the minimiser does.
+
 ## Exercises
 
 **1.** Compute the area under the ROC curve of both warning scores on the worked data set, from the definition.
 """
 
 # %% tags=["solution"]
-for name, score in (("vote share", 1 - Q), ("margin", -margin)):
-    bad, good = score[wrong][:, None], score[~wrong]
+for name, score in (("1 - Q", 1 - Q), ("small residual gap", -residual_gap)):
+    bad = score[wrong][:, None]
+    good = score[~wrong]
     area = np.mean(bad > good) + np.mean(bad == good) / 2
     print(f"{name}: {area:.3f}")
     assert np.isclose(area, area_under_roc(score, wrong))
@@ -429,7 +483,8 @@ r"""
 
 :::{admonition} Solution
 :class: dropdown
-No. With 2,000, each $Q_i$ is already known to about $0.01$. More replicates only make the vote surer
-of the plurality partition. It takes a larger $m$ to change that partition.
+No. With 2,000 replicates, each $Q_i$ is already known to about $0.01$. More replicates only make the vote surer to give
+each unit its likeliest label, and on the boundary set that label is not the minimiser's. It takes a larger $m$ to change
+which label is likeliest.
 :::
 """
