@@ -30,26 +30,30 @@ class Support(NamedTuple):
 
 def support(graph: Graph, k: int) -> Support:
     """Count by enumeration, up to ``MAX_COUNTED`` blocks or nodes."""
-    n, neighbours = graph.shape[0], recurrence.neighbour_sets(graph)
-    blocks = count_connected(neighbours, bitsets.pack(np.ones(n, dtype=bool)), MAX_COUNTED)
-    searched = 1 < k <= n and graphs.n_components(graph) <= k
-    if blocks <= MAX_COUNTED and not searched:
-        return Support(graph.nnz // 2, blocks, 0, 0, int(k == graphs.n_components(graph)))
-    if blocks <= MAX_COUNTED:
-        cost, everything = squared_error(np.zeros((n, 1))), 4 * MAX_COUNTED  # so nothing is evicted
-        found = recurrence.solve(
-            cost,
-            graph,
-            k,
-            factorise=False,
-            count=True,
-            cache_size=everything,
-            max_nodes=MAX_COUNTED,
-        )
-        if found.labels is not None:
-            counts = found.states, found.transitions, round(found.partitions)
-            return Support(graph.nnz // 2, blocks, *counts)
-    raise ValueError(f"This scaffold has too much support to count: over {MAX_COUNTED:,} steps.")
+    n = graph.shape[0]
+    n_edges = graph.nnz // 2
+    too_large = f"This scaffold has too much support to count: over {MAX_COUNTED:,} steps."
+    everything = bitsets.pack(np.ones(n, dtype=bool))
+    n_blocks = count_connected(recurrence.neighbour_sets(graph), everything, MAX_COUNTED)
+    if n_blocks > MAX_COUNTED:
+        raise ValueError(too_large)
+    n_components = graphs.n_components(graph)
+    needs_search = 1 < k <= n and n_components <= k
+    if not needs_search:
+        partitions = 1 if k == n_components else 0
+        return Support(n_edges, n_blocks, states=0, transitions=0, partitions=partitions)
+    found = recurrence.solve(
+        squared_error(np.zeros((n, 1))),  # the counts do not depend on the cost
+        graph,
+        k,
+        factorise=False,
+        count=True,
+        cache_size=4 * MAX_COUNTED,  # so that no state is forgotten and counted again
+        max_nodes=MAX_COUNTED,
+    )
+    if found.labels is None:
+        raise ValueError(too_large)
+    return Support(n_edges, n_blocks, found.states, found.transitions, round(found.partitions))
 
 
 def neighbour_levels(X: Floats) -> Floats:
@@ -87,11 +91,19 @@ class Separation(NamedTuple):
 
 
 def separation(X: Floats, labels: Ints) -> Separation:
-    radii, gaps = [], []
+    """Which scaffolds are sure to admit the partition ``labels`` of the rows of ``X``."""
+    radii = []  # the longest edge of each cluster's own spanning tree
+    gaps = []  # the distance from each cluster to the nearest point of another
     for k in np.unique(labels):
-        inside, outside = X[labels == k], X[labels != k]
-        radii.append(graphs.spanning_tree(inside)[1].max(initial=0))
-        gaps.append(KDTree(inside).query(outside)[0].min(initial=np.inf))
+        inside = X[labels == k]
+        _, lengths = graphs.spanning_tree(inside)
+        distances, _ = KDTree(inside).query(X[labels != k])
+        radii.append(lengths.max(initial=0))
+        gaps.append(distances.min(initial=np.inf))
     radius = float(max(radii))
-    crowds = KDTree(X).query_ball_point(X, radius * (1 + 1e-12), return_length=True)
-    return Separation(bool(np.less(radii, gaps).all()), radius, max(int(crowds.max()) - 1, 1))
+    n_within = KDTree(X).query_ball_point(X, radius * (1 + graphs.TIE), return_length=True)
+    return Separation(
+        mst=bool(np.less(radii, gaps).all()),
+        radius=radius,
+        n_neighbors=max(int(n_within.max()) - 1, 1),  # a point is not its own neighbour
+    )

@@ -38,7 +38,11 @@ _MAX_DELAUNAY_DIMENSION = 6
 _MOST_FOR_DELAUNAY = {4: 20_000, 5: 3000, 6: 600}
 _PAIRS_PER_CALL = 20_000_000
 # Distances that differ by less than this share are tied.
-_TIE = 1e-12
+TIE = 1e-12
+# Points are scaled to just below 2 to this power, where their squared distances are still finite.
+_LARGEST_EXPONENT = 480
+# Qhull may take a point for a vertex that is within this share of the usual gap between points.
+_COPY_GAP = 1e-6
 
 
 @inlined
@@ -53,14 +57,20 @@ def _square_distance(points: Floats, i: int, j: int) -> float:
 def _grow_tree(
     points: Floats, order: Ints, parents: Ints, reach: Floats, low: int, high: int
 ) -> None:
-    """Steps ``low`` to ``high`` of Prim's algorithm. ``order`` starts with the points joined."""
+    """Take steps ``low`` to ``high`` of Prim's algorithm, in place.
+
+    ``order`` starts with the points that have joined the tree. ``parents`` has each point's nearest
+    in the tree, and ``reach`` the squared distance to it.
+    """
     for step in range(low, high):
-        last, nearest = order[step - 1], step
+        last = order[step - 1]
+        nearest = step
         for place in range(step, len(order)):
             i = order[place]
             square = _square_distance(points, i, last)
             if square < reach[i]:
-                reach[i], parents[i] = square, last
+                reach[i] = square
+                parents[i] = last
             other = order[nearest]
             if reach[i] < reach[other] or (reach[i] == reach[other] and i < other):
                 nearest = place
@@ -68,8 +78,12 @@ def _grow_tree(
 
 
 def _slices(count: int, work_each: int, deadline: Deadline | None) -> Iterator[slice]:
-    """Between these, Ctrl-C and the time limit are heard. The first second is always granted."""
-    step, grace = 1 + _PAIRS_PER_CALL // work_each, Deadline(1.0)
+    """Cut ``range(count)`` into slices of bounded work, and check the deadline between them.
+
+    Ctrl-C also takes effect between slices. The first second is always allowed.
+    """
+    step = 1 + _PAIRS_PER_CALL // work_each
+    grace = Deadline(1.0)
     for first in range(0, count, step):
         if deadline and deadline.passed and grace.passed:
             raise ValueError("The scaffold could not be built within time_limit. Raise that.")
@@ -79,7 +93,9 @@ def _slices(count: int, work_each: int, deadline: Deadline | None) -> Iterator[s
 def spanning_tree(points: Floats, deadline: Deadline | None = None) -> tuple[Ints, Floats]:
     """The edges of a minimum spanning tree, shortest first, and their lengths."""
     n = len(points)
-    order, parents, reach = np.arange(n), np.zeros(n, np.int64), np.full(n, np.inf)
+    order = np.arange(n)
+    parents = np.zeros(n, np.int64)
+    reach = np.full(n, np.inf)
     for steps in _slices(n - 1, points.size, deadline):
         _grow_tree(points, order, parents, reach, steps.start + 1, steps.stop + 1)
     children = 1 + reach[1:].argsort(kind="stable")
@@ -92,19 +108,29 @@ def _require_few_edges(count: int) -> None:
 
 
 def ranked_neighbours(points: Floats, q: int, deadline: Deadline | None = None) -> Ints:
-    """Each point's ``q`` nearest others, nearest first, shape (n, q)."""
+    """Each point's ``q`` nearest others, nearest first, shape (n, q).
+
+    A tie goes to the earlier point. So where the last point that the k-d tree gave ties with the
+    q-th, an earlier one may have been missed, and the tree is asked for twice as many.
+    """
     n = len(points)
     q = min(q, n - 1)
     _require_few_edges(n * q)
-    tree, found = KDTree(points), np.empty((n, q), np.int64)
-    rows, reach = np.arange(n), q + 2
-    while len(rows):  # look further only where the last place is tied
-        ranks, slices = np.arange(1, min(reach, n) + 1), _slices(len(rows), points.size, deadline)
+    tree = KDTree(points)
+    found = np.empty((n, q), np.int64)
+    rows = np.arange(n)
+    n_asked = q + 2  # the point itself, its neighbours, and one more to show a tie
+    while len(rows):
+        ranks = np.arange(1, min(n_asked, n) + 1)
+        slices = _slices(len(rows), points.size, deadline)
         answers = (tree.query(points[rows[some]], ranks) for some in slices)
         distances, others = map(np.vstack, zip(*answers, strict=True))
         ranked = np.take_along_axis(others, np.lexsort((others, distances)), axis=1)
         found[rows] = ranked[:, 1 : q + 1]
-        rows, reach = rows[(distances[:, -1] == distances[:, q]) & (reach < n)], 2 * reach
+        if n_asked >= n:
+            break
+        rows = rows[distances[:, -1] == distances[:, q]]
+        n_asked *= 2
     return found
 
 
@@ -114,7 +140,8 @@ def _neighbour_edges(points: Floats, q: int, deadline: Deadline | None) -> Ints:
 
 
 def _radius_edges(points: Floats, radius: float, deadline: Deadline | None) -> Ints:
-    tree, radius = KDTree(points), radius * (1 + _TIE)
+    tree = KDTree(points)
+    radius = radius * (1 + TIE)
     edges: list[Ints] = []
     for some in _slices(len(points), points.size, deadline):
         pairs = KDTree(points[some]).sparse_distance_matrix(tree, radius, output_type="ndarray")
@@ -126,22 +153,29 @@ def _radius_edges(points: Floats, radius: float, deadline: Deadline | None) -> I
 
 @inner
 def _mark_gabriel(offsets: Floats, squares: Floats, joined: Flags) -> None:
-    """For others in order of distance from a point: is the ball between the two empty?"""
+    """Set ``joined[j]`` if no point lies inside the ball whose diameter is offset j.
+
+    ``offsets`` (n, d) lead from one point to all, in order of their squared lengths ``squares``.
+    Point k lies inside if the product of offsets j and k exceeds ``squares[k]``, which only a
+    nearer point can do.
+    """
     for j in range(1, len(offsets)):
         joined[j] = True
         for k in range(1, j):
             product = 0.0
             for axis in range(offsets.shape[1]):
                 product += offsets[j, axis] * offsets[k, axis]
-            if product > squares[k] * (1 + _TIE):
+            if product > squares[k] * (1 + TIE):
                 joined[j] = False
                 break
 
 
 def _gabriel_edges(points: Floats, deadline: Deadline | None) -> Ints:
     edges: list[tuple[int, int]] = []
-    for i in (some.start for some in _slices(len(points), _PAIRS_PER_CALL + 1, deadline)):
-        offsets, joined = points - points[i], np.zeros(len(points), dtype=bool)
+    for one_point in _slices(len(points), _PAIRS_PER_CALL + 1, deadline):
+        i = one_point.start
+        offsets = points - points[i]
+        joined = np.zeros(len(points), dtype=bool)
         squares = np.einsum("ij,ij->i", offsets, offsets)
         order = squares.argsort()
         _mark_gabriel(offsets[order], squares[order], joined)
@@ -150,26 +184,32 @@ def _gabriel_edges(points: Floats, deadline: Deadline | None) -> Ints:
 
 
 def _path_edges(points: Floats) -> Ints:
+    """Join each point to the next along the first principal axis."""
     order = principal_coordinates(points)[:, 0].argsort(kind="stable")
     return np.column_stack([order[:-1], order[1:]])
 
 
-def _delaunay_edges(points: Floats) -> Ints:
-    flat = principal_coordinates(points)
-    dimension = flat.shape[1]
-    if dimension == 1:
-        return _path_edges(points)
+def _require_small_triangulation(n: int, dimension: int) -> None:
     if dimension > _MAX_DELAUNAY_DIMENSION:
         raise ValueError(
             f"The Delaunay scaffold takes up to {_MAX_DELAUNAY_DIMENSION} dimensions, and these "
             f"points span {dimension}. Use scaffold='gabriel'."
         )
-    if len(points) > _MOST_FOR_DELAUNAY.get(dimension, np.inf):
+    if n > _MOST_FOR_DELAUNAY.get(dimension, np.inf):
         raise ValueError(
             f"In {dimension} dimensions the Delaunay scaffold takes up to "
-            f"{_MOST_FOR_DELAUNAY[dimension]:,} points, and there are {len(points):,}. Use "
+            f"{_MOST_FOR_DELAUNAY[dimension]:,} points, and there are {n:,}. Use "
             "scaffold='gabriel'."
         )
+
+
+def _delaunay_edges(points: Floats) -> Ints:
+    """The edges of the Delaunay triangulation, within the subspace that the points span."""
+    flat = principal_coordinates(points)
+    n, dimension = flat.shape
+    if dimension == 1:
+        return _path_edges(points)
+    _require_small_triangulation(n, dimension)
     beyond_precision = ValueError(
         "The points' distances span too many orders of magnitude for a reliable Delaunay "
         "triangulation. Use scaffold='gabriel'."
@@ -178,26 +218,31 @@ def _delaunay_edges(points: Floats) -> Ints:
         mesh = Delaunay(flat / np.abs(flat).max())
     except QhullError:
         raise beyond_precision from None
+    if mesh.simplices.max() >= n:
+        raise beyond_precision
     # Qhull leaves out points that it cannot tell from a vertex. That is right only for copies.
     dropped = mesh.coplanar[:, 0]
-    kept = np.setdiff1d(np.arange(len(flat)), dropped)
+    kept = np.setdiff1d(np.arange(n), dropped)
     tree = KDTree(flat[kept])
     gaps, twins = tree.query(flat[dropped])
-    if mesh.simplices.max() >= len(flat) or (
-        len(dropped) and gaps.max() > 1e-6 * np.median(tree.query(flat[kept], [2])[0])
-    ):
-        raise beyond_precision
-    sides = mesh.simplices[:, np.column_stack(np.triu_indices(dimension + 1, 1))].reshape(-1, 2)
+    if len(dropped):
+        usual_gaps, _ = tree.query(flat[kept], [2])
+        if gaps.max() > _COPY_GAP * np.median(usual_gaps):
+            raise beyond_precision
+    corner_pairs = np.column_stack(np.triu_indices(dimension + 1, 1))
+    sides = mesh.simplices[:, corner_pairs].reshape(-1, 2)
     return np.vstack([sides, np.column_stack([dropped, kept[twins]])])
 
 
 def from_edges(edges: Ints, n: int) -> Graph:
+    """The graph on ``n`` points with these edges, shape (m, 2). Loops and repeats are dropped."""
     edges = edges[edges[:, 0] != edges[:, 1]]
     one_way = sparse.csr_array((np.ones(len(edges), dtype=bool), edges.T), shape=(n, n))
     return (one_way + one_way.T).tocsr()
 
 
 def _from_matrix(matrix: Any, n: int) -> Graph:
+    """The graph that joins two rows wherever the user's matrix has a nonzero entry."""
     matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
     if matrix.shape != (n, n) or matrix.dtype.kind not in "biuf":
         raise ValueError(
@@ -208,6 +253,41 @@ def _from_matrix(matrix: Any, n: int) -> Graph:
     if not (matrix.data >= 0).all():
         raise ValueError("The adjacency matrix has a negative or missing entry.")
     return from_edges(np.column_stack(matrix.nonzero()), n)
+
+
+def _named_edges(
+    points: Floats,
+    scaffold: str,
+    n_neighbors: int,
+    radius: Any,
+    n_pieces: int,
+    deadline: Deadline | None,
+) -> Ints:
+    """The edges of a named scaffold on distinct points, shape (m, 2)."""
+    # Scaling by a power of two is exact, and changes no graph.
+    _, exponent = math.frexp(np.abs(points).max())
+    if scaffold == "delaunay":
+        return _delaunay_edges(np.ldexp(points, -exponent))
+    if scaffold == "path":
+        return _path_edges(np.ldexp(points, -exponent))
+    # The others compare squared distances. On large points, the small ones do not underflow.
+    power = _LARGEST_EXPONENT - exponent
+    points = np.ldexp(points, power)
+    if scaffold == "radius":
+        beyond_all_points = 2.0 ** min(exponent + 10, 1000)  # a larger radius could overflow
+        return _radius_edges(points, np.ldexp(min(radius, beyond_all_points), power), deadline)
+    if scaffold == "gabriel":
+        return _gabriel_edges(points, deadline)
+    if scaffold == "knn":
+        return _neighbour_edges(points, n_neighbors, deadline)
+    if scaffold == "knn-mst":
+        neighbours = _neighbour_edges(points, n_neighbors, deadline)
+        tree, _ = spanning_tree(points, deadline)
+        return np.vstack([neighbours, tree])
+    tree, _ = spanning_tree(points, deadline)
+    if scaffold == "pruned-mst":
+        return tree[: max(len(points) - n_pieces, 0)]
+    return tree
 
 
 def build(
@@ -233,24 +313,7 @@ def build(
         _require_few_edges(n * (n - 1) // 2)
         return from_edges(np.column_stack(np.triu_indices(n, 1)), n)
     points, first, inverse = np.unique(X, axis=0, return_index=True, return_inverse=True)
-    # By a power of two, to as large as squares allow: small distances then keep theirs too.
-    power = 480 - math.frexp(np.abs(points).max())[1]
-    points = np.ldexp(points, power - 480 * (scaffold in ("delaunay", "path")))
-    reach = (
-        np.ldexp(min(radius, 2.0 ** min(490 - power, 1000)), power) if scaffold == "radius" else 0
-    )
-    edges = {
-        "mst": lambda: spanning_tree(points, deadline)[0],
-        "pruned-mst": lambda: spanning_tree(points, deadline)[0][: max(len(points) - n_pieces, 0)],
-        "knn": lambda: _neighbour_edges(points, n_neighbors, deadline),
-        "knn-mst": lambda: np.vstack(
-            [_neighbour_edges(points, n_neighbors, deadline), spanning_tree(points, deadline)[0]]
-        ),
-        "radius": lambda: _radius_edges(points, reach, deadline),
-        "gabriel": lambda: _gabriel_edges(points, deadline),
-        "delaunay": lambda: _delaunay_edges(points),
-        "path": lambda: _path_edges(points),
-    }[scaffold]()
+    edges = _named_edges(points, scaffold, n_neighbors, radius, n_pieces, deadline)
     copies = np.column_stack([np.arange(n), first[inverse.ravel()]])
     return from_edges(np.vstack([first[edges], copies]), n)
 

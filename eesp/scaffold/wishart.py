@@ -1,9 +1,10 @@
 """Gaussian clusters whose mean and covariance are integrated out under a conjugate prior.
 
-Kernels work on whitened points, for which the prior has mean zero and the identity as its scale.
-A *cluster* is a (d + 1, d + 1) array: the Cholesky factor of its posterior scale, the posterior
-mean in the last row, its size in the last corner, and the factor's log determinant in the top
-right.
+Kernels work on whitened points, for which the prior has mean zero and the identity as its scale. A
+*cluster* is one (d + 1, d + 1) array, so that it is cheap to copy. The lower triangle of
+``cluster[:d, :d]`` is the Cholesky factor of the posterior scale, and ``cluster[0, d]`` is the
+factor's log determinant. ``cluster[d, :d]`` is the posterior mean, and ``cluster[d, d]`` is the
+number of points. The kernels' argument ``row`` is scratch space of shape (d,).
 """
 
 import math
@@ -17,8 +18,14 @@ from scipy.special import gammaln
 from eesp._core.jit import Floats, inlined, inner
 from eesp._core.validation import require_between
 
+# If taking a point out shrinks a squared pivot by more than this factor, too few digits are left.
+_LEAST_SHRINKAGE = 1e-4
+_LEAST_EIGENVALUE = 1e-14  # of a scale matrix with a unit diagonal
+
 
 class Whitened(NamedTuple):
+    """The points, shape (n, d), in the coordinates that make the prior standard, and that prior."""
+
     points: Floats
     kappa: float
     dof: float
@@ -70,33 +77,44 @@ class NormalInverseWishart:
         return NormalInverseWishart(mean, self.kappa, dof, root @ root.T)
 
     def whiten(self, X: Floats) -> Whitened:
-        (n, d), base = X.shape, self.filled_in(X)
-        mean, dof = base.mean, float(base.dof or 0)
+        """The rows of ``X`` and this prior, in the form that the kernels take."""
+        n, d = X.shape
+        base = self.filled_in(X)
+        assert base.dof is not None
+        dof = float(base.dof)
         root = self._root(X, dof)
-        points = np.ascontiguousarray(solve_triangular(root, (X - mean).T, lower=True).T)
-        kappas, dofs = self.kappa + np.arange(n + 1), dof + np.arange(n + 1)
+        points = np.ascontiguousarray(solve_triangular(root, (X - base.mean).T, lower=True).T)
+        kappas = self.kappa + np.arange(n + 1)
+        dofs = dof + np.arange(n + 1)
         constants = gammaln((dofs + 1) / 2) - gammaln((dofs + 1 - d) / 2)
         constants += d / 2 * np.log(kappas / (kappas + 1) / np.pi) - np.log(np.diag(root)).sum()
-        return Whitened(points, float(self.kappa), float(dof), constants)
+        return Whitened(points, float(self.kappa), dof, constants)
 
     def _root(self, X: Floats, dof: float) -> Floats:
+        """The lower Cholesky factor of the scale matrix, or of its default for ``X``."""
         d = X.shape[1]
         if self.scale is None:
             spreads = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
             return np.diag(spreads / math.sqrt(2) * math.sqrt(max(dof - d - 1, 1)))
         scale = np.asarray(self.scale, dtype=float)
         scale = scale * np.eye(d) if scale.ndim == 0 else scale
-        sound = scale.shape == (d, d) and np.isfinite(scale).all() and (np.diag(scale) > 0).all()
-        if sound:
-            unit = scale / np.sqrt(np.outer(np.diag(scale), np.diag(scale)))
-            sound = np.allclose(unit, unit.T) and np.linalg.eigvalsh(unit)[0] > 1e-14
-        if not sound:
+        if scale.shape != (d, d) or not _is_positive_definite(scale):
             raise ValueError(f"scale must be a symmetric, positive definite {d} by {d} matrix.")
         return np.linalg.cholesky(scale)
 
 
+def _is_positive_definite(matrix: Floats) -> bool:
+    """Whether a square matrix is symmetric and positive definite, in any units of its columns."""
+    diagonal = np.diag(matrix)
+    if not (np.isfinite(matrix).all() and (diagonal > 0).all()):
+        return False
+    unit = matrix / np.sqrt(np.outer(diagonal, diagonal))
+    return bool(np.allclose(unit, unit.T) and np.linalg.eigvalsh(unit)[0] > _LEAST_EIGENVALUE)
+
+
 @inlined
 def empty(cluster: Floats) -> None:
+    """Reset a cluster, in place, to the prior."""
     d = len(cluster) - 1
     for j in range(d + 1):
         for k in range(d + 1):
@@ -105,7 +123,12 @@ def empty(cluster: Floats) -> None:
 
 @inlined
 def move(model: Whitened, cluster: Floats, i: int, sign: float, row: Floats) -> bool:
-    """Add point ``i`` (sign 1) or take it out (-1). False means that precision was lost."""
+    """Add point ``i`` to the cluster (sign 1) or take it out (sign -1), in place.
+
+    The scale changes by a matrix of rank one, so its Cholesky factor is updated by one rotation for
+    each column. False means that precision was lost, and the cluster must be built again from its
+    points.
+    """
     d = len(row)
     kappa = model.kappa + cluster[d, d]
     weight = math.sqrt(kappa / (kappa + sign))
@@ -118,7 +141,7 @@ def move(model: Whitened, cluster: Floats, i: int, sign: float, row: Floats) -> 
     for j in range(d):
         sine = row[j] / cluster[j, j]
         square = 1.0 + sign * sine * sine
-        if square < 1e-4:
+        if square < _LEAST_SHRINKAGE:
             return False
         cosine = math.sqrt(square)
         cluster[j, j] *= cosine
@@ -134,7 +157,8 @@ def move(model: Whitened, cluster: Floats, i: int, sign: float, row: Floats) -> 
 def log_predictive(model: Whitened, cluster: Floats, i: int, row: Floats) -> float:
     """The log density of point ``i`` given the cluster's points: a Student t."""
     d = len(row)
-    size, square = cluster[d, d], 0.0
+    size = cluster[d, d]
+    square = 0.0  # the squared Mahalanobis distance, by forward substitution
     for j in range(d):
         value = model.points[i, j] - cluster[d, j]
         for k in range(j):
