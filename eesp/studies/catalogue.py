@@ -7,13 +7,15 @@ from eesp.studies.scoring import REPEAT, Reproduction
 
 def _without_repeats(table: Reproduction, original: Reproduction) -> Reproduction:
     """Mark the cells that are scored in another table."""
-    cells, place = table.cells.copy(), ["row", "column"]
+    cells = table.cells.copy()
+    place = ["row", "column"]
     repeats = cells.set_index(place).index.isin(original.cells.set_index(place).index)
     cells.loc[repeats, "verdict"] = REPEAT
     return table._replace(cells=cells)
 
 
 def reproductions(runner: Runner) -> dict[str, Reproduction]:
+    """Tables 1 to 10 and the figures that the text quotes, each under its name."""
     table8 = contamination.table8(runner)
     tables = (
         replicate_law.table1(runner),

@@ -21,6 +21,8 @@ UCI = {
 
 
 class Regression(NamedTuple):
+    """A covariate of shape (n, 1) and a response, with words for their axes."""
+
     X: Floats
     y: Floats
     x_label: str
@@ -28,10 +30,12 @@ class Regression(NamedTuple):
 
     @property
     def data(self) -> Floats:
+        """The rows in the layout that the regression kernels take."""
         return stack(self.X, self.y)
 
 
 def _gnp_growth() -> pd.Series:
+    """The quarterly growth of real US GNP, in per cent."""
     level = pd.read_csv(DATA / "gnpc96.csv", index_col=0, parse_dates=True)["GNPC96"]
     return 100 * np.log(level).diff().dropna()
 
@@ -41,13 +45,15 @@ def regression(name: str) -> Regression:
     if name == "GNP":
         growth = _gnp_growth().to_numpy()
         return Regression(growth[:-1, None], growth[1:], "growth last quarter (%)", "growth (%)")
-    file, x, y, *labels = {
+    file, x_column, y_column, x_label, y_label = {
         "Tone": ("tone", "stretchratio", "tuned", "stretch ratio", "tuned ratio"),
         "NO": ("no_emission", "Equivalence", "NO", "equivalence ratio", "NO emission"),
         "CO2": ("co2", "GNP", "CO2", "GNP per head", "CO2 per head"),
     }[name]
     table = pd.read_csv(DATA / f"{file}.csv")
-    return Regression(table[[x]].to_numpy(float), table[y].to_numpy(float), *labels)
+    X = table[[x_column]].to_numpy(float)
+    y = table[y_column].to_numpy(float)
+    return Regression(X, y, x_label, y_label)
 
 
 def recession_quarters() -> Flags:
@@ -57,6 +63,8 @@ def recession_quarters() -> Flags:
 
 
 class Labelled(NamedTuple):
+    """Points of shape (n, d), and their known classes, numbered from 0."""
+
     X: Floats
     labels: Ints
 
@@ -68,7 +76,8 @@ class Labelled(NamedTuple):
 def uci(name: str, standardised: bool = True) -> Labelled:
     """One of the five labelled data sets, by default as z-scores."""
     table = pd.read_csv(DATA / f"{UCI[name]}.csv")
-    X, labels = table.iloc[:, :-1].to_numpy(float), pd.factorize(table.iloc[:, -1])[0]
+    X = table.iloc[:, :-1].to_numpy(float)
+    labels, _ = pd.factorize(table.iloc[:, -1])
     return Labelled(scale(X) if standardised else X, labels)
 
 

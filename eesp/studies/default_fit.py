@@ -19,7 +19,7 @@ from eesp.studies.measures import agreement, relabel
 from eesp.studies.runner import Cell, Record, Runner, study
 from eesp.studies.scenarios import SUITE, Scenario, oracle_labels, with_background
 
-# Data sets in a cell. Most go where results vary most, and fewest where a fit is dear.
+# Data sets in a cell. Most go where results vary most, and fewest where a fit is slow.
 N_EASY = 20
 N_HARD = 100
 N_FOR_MIXTURES = 8  # the t mixture and the choice of K, each of which is a whole search
@@ -34,7 +34,7 @@ BACKGROUND_DESIGNS = ("K2-cross", "K3-par")
 LEVERAGE = "K2-cross-leverage"
 CLOUD_LEVELS = (0.2, 0.3)
 NEAR = 0.5  # a fitted line is a true one if neither coefficient is further off than this
-MOSTLY = 0.9
+MOSTLY = 0.9  # a group is the cloud if they share this much of the larger of the two
 LOST = 0.05  # a group with a smaller share of the rows is lost
 T_MIXTURE: dict[str, Any] = {
     "errors": "t",
@@ -52,7 +52,8 @@ COVERAGE_CELLS = (
 
 def sequential_ransac(X: Floats, y: Floats, n_groups: int, rng: Generator) -> Ints:
     """scikit-learn's RANSAC with its defaults, fitted again to the rows that each line leaves."""
-    left, residuals = np.arange(len(y)), list[Floats]()
+    left = np.arange(len(y))
+    residuals: list[Floats] = []
     while len(residuals) < n_groups and len(left) > 2 * (X.shape[1] + 1):
         line = RANSACRegressor(random_state=rng.integers(2**31)).fit(X[left], y[left])
         residuals.append(np.abs(y - line.predict(X)))
@@ -68,16 +69,18 @@ def fresh_sample(design: str, epsilon: float, replication: int, seed: int) -> Sa
 
 
 def _accuracy(labels: Ints, sample: Sample) -> float:
+    """The agreement with the true groups, among the rows that are not outliers."""
     return agreement(labels, sample.labels, ~sample.outliers)
 
 
 def _against_truth(plan: Design, sample: Sample, fit: ClusterwiseRegression) -> Record:
+    """The accuracy of the true parameters, and that of the default fit."""
     oracle = oracle_labels(sample.X, sample.y, plan.theta, plan.group_scales, plan.group_weights)
     return {"truth": _accuracy(oracle, sample), "default": _accuracy(fit.labels_, sample)}
 
 
 def rivals(sample: Sample, K: int, rng: Generator) -> Record:
-    """The accuracy of the competitors that are no mixture."""
+    """The accuracy of the competitors that are not mixtures."""
     fits = {
         "RANSAC": sequential_ransac(sample.X, sample.y, K, rng),
         "trimmed likelihood": tclust(sample.X, sample.y, K, rng).labels,
@@ -96,21 +99,31 @@ def mixtures(sample: Sample, K: int) -> Record:
 
 
 def coverage(plan: Design, sample: Sample, fit: ClusterwiseRegression) -> Record:
-    """The share of the true coefficients that lie in their 95% intervals, of two kinds."""
-    matched, ours, naive = relabel(fit.labels_, sample.labels), [], []
+    """The share of the true coefficients that lie in their 95% intervals, of two kinds.
+
+    One is the bootstrap's. The other is that of least squares, as if the fitted groups were known.
+    """
+    matched = relabel(fit.labels_, sample.labels)
+    bootstrap = []
+    groups_known = []
     for k, (low, high) in enumerate(fit.intervals().transpose(0, 2, 1)):
-        rows = (fit.labels_ == k) & ~fit.outliers_
-        truth, design = plan.theta[matched[fit.labels_ == k][0]], sample.data[:-1, rows].T
-        line, rss = np.linalg.lstsq(design, sample.y[rows])[:2]
+        in_group = fit.labels_ == k
+        truth = plan.theta[matched[in_group][0]]
+        bootstrap.append((low <= truth) & (truth <= high))
+
+        rows = in_group & ~fit.outliers_
+        design = sample.data[:-1, rows].T
+        line, rss, *_ = np.linalg.lstsq(design, sample.y[rows])
         errors = np.sqrt(rss / (rows.sum() - 2) * np.diag(np.linalg.inv(design.T @ design)))
-        ours.append((low <= truth) & (truth <= high))
-        naive.append(np.abs(line - truth) <= 1.96 * errors)
-    return {"bootstrap": np.mean(ours), "groups known": np.mean(naive)}
+        groups_known.append(np.abs(line - truth) <= 1.96 * errors)
+    return {"bootstrap": np.mean(bootstrap), "groups known": np.mean(groups_known)}
 
 
 @study(batch=10)
 def paper_design(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
-    plan, sample = CONTAMINATED[design], fresh_sample(design, epsilon, replication, seed)
+    """One data set of a design of Table 3. The slower methods run on the first few only."""
+    plan = CONTAMINATED[design]
+    sample = fresh_sample(design, epsilon, replication, seed)
     fit = ClusterwiseRegression(plan.n_groups).fit(sample.X, sample.y)
     record = _against_truth(plan, sample, fit)
     if replication < N_EASY:
@@ -124,7 +137,7 @@ def paper_design(replication: int, seed: int, design: str, epsilon: float) -> It
 
 
 def paper_results(runner: Runner) -> pd.DataFrame:
-    """Algorithm 2 is not run again: the study behind the paper's Table 3 has it."""
+    """Every design and level of Table 3. That table's own study has Algorithm 2."""
 
     def cell(design: str, epsilon: float) -> Cell:
         is_hard = CONTAMINATED[design].n_groups > 2 or epsilon == max(CONTAMINATION_LEVELS)
@@ -136,6 +149,7 @@ def paper_results(runner: Runner) -> pd.DataFrame:
 
 
 def _shows_every_line(fit: ClusterwiseRegression, plan: Design) -> bool:
+    """Whether each true line has a fitted line near it."""
     fitted = np.column_stack([fit.intercept_, fit.coef_])
     errors = np.abs(plan.theta[:, None] - fitted).max(axis=2)
     return bool((errors.min(axis=1) <= NEAR).all())
@@ -151,6 +165,7 @@ def _shows_the_cloud(fit: ClusterwiseRegression, sample: Sample) -> bool:
 
 @study(batch=10)
 def cloud(replication: int, seed: int, epsilon: float, n_clusters: int | str) -> Iterator[Record]:
+    """One data set with a cloud of leverage points: are the lines found, and is it a group?"""
     sample = fresh_sample(LEVERAGE, epsilon, replication, seed)
     fit = ClusterwiseRegression(n_clusters).fit(sample.X, sample.y)
     yield {
@@ -172,6 +187,7 @@ def cloud_results(runner: Runner) -> pd.DataFrame:
 
 @study(batch=10)
 def trimming(replication: int, seed: int, trim: float, n_starts: int) -> Iterator[Record]:
+    """The trimmed likelihood on one data set of three clean lines."""
     sample = fresh_sample("K3-par", 0.0, replication, seed)
     rng = named_rng("trimming", replication, seed=seed)
     labels = tclust(sample.X, sample.y, 3, rng, trim=trim, n_starts=n_starts).labels
@@ -191,8 +207,11 @@ def trimming_results(runner: Runner) -> pd.DataFrame:
 
 @study(batch=10)
 def background(replication: int, seed: int, design: str) -> Iterator[Record]:
-    plan, rng = CONTAMINATED[design], named_rng("fresh background", design, replication, seed=seed)
-    sample, K = with_background(plan.draw(rng), BACKGROUND_SHARE, rng), plan.n_groups
+    """Every method on one data set with uniform background noise."""
+    plan = CONTAMINATED[design]
+    K = plan.n_groups
+    rng = named_rng("fresh background", design, replication, seed=seed)
+    sample = with_background(plan.draw(rng), BACKGROUND_SHARE, rng)
     adaptive = ClusterwiseRegression(K, method="adaptive", subsample_size=plan.m)
     record = _against_truth(plan, sample, ClusterwiseRegression(K).fit(sample.X, sample.y))
     record["Algorithm 2"] = _accuracy(adaptive.fit(sample.X, sample.y).labels_, sample)
@@ -210,6 +229,7 @@ def _is_large(plan: Scenario) -> bool:
 
 @study(batch=5)
 def scenario(replication: int, seed: int, family: str, name: str) -> Iterator[Record]:
+    """The default fit and the true parameters on one data set of the suite."""
     plan = SUITE[family][name]
     sample, oracle = plan.draw(named_rng("fresh scenario", name, replication, seed=seed))
     labels = ClusterwiseRegression(plan.K).fit(sample.X, sample.y).labels_
@@ -251,6 +271,8 @@ def _keeps_outliers(fit: ClusterwiseRegression, sample: Sample) -> bool:
 
 
 class Weakness(NamedTuple):
+    """A scenario in which the default can fail, and a test of whether a fit has failed."""
+
     plan: Scenario
     n_clusters: int | str
     symptom: Callable[[ClusterwiseRegression, Sample], bool]
@@ -300,12 +322,14 @@ def try_weakness(
 
 @study(batch=10)
 def weakness(replication: int, seed: int, name: str) -> Iterator[Record]:
-    yield {"failed": try_weakness(name, replication, seed)[-1]}
+    """Whether the default fails on one data set."""
+    _, _, failed = try_weakness(name, replication, seed)
+    yield {"failed": failed}
 
 
 def weakness_results(runner: Runner) -> pd.DataFrame:
     cells = (
-        Cell({"name": name}, N_LARGE_FAILURES if _is_large(plan) else N_FOR_FAILURES)
-        for name, (plan, *_) in WEAKNESSES.items()
+        Cell({"name": name}, N_LARGE_FAILURES if _is_large(case.plan) else N_FOR_FAILURES)
+        for name, case in WEAKNESSES.items()
     )
     return runner.run(weakness, cells)

@@ -12,6 +12,8 @@ from eesp.regression.groups import stack
 
 
 class Sample(NamedTuple):
+    """A simulated data set, with each row's true group and whether it was made an outlier."""
+
     X: Floats
     y: Floats
     labels: Ints
@@ -19,6 +21,7 @@ class Sample(NamedTuple):
 
     @property
     def data(self) -> Floats:
+        """The rows in the layout that the regression kernels take."""
         return stack(self.X, self.y)
 
 
@@ -41,6 +44,7 @@ class Design:
 
     @property
     def theta(self) -> Floats:
+        """The true coefficients, with a row for each group: an intercept, then the slopes."""
         offsets = self.gap * (np.arange(self.n_groups) - (self.n_groups - 1) / 2)
         theta = np.ones((self.n_groups, self.n_covariates + 1))
         theta[:, 0] = 0.0 if self.crossing else offsets
@@ -56,7 +60,10 @@ class Design:
         return np.array(self.scales or [1.0] * self.n_groups)
 
     def draw(self, rng: Generator, contamination: float = 0.0) -> Sample:
-        """One data set. The order of the draws is that of the author's archive."""
+        """One data set, in which each row is an outlier with probability ``contamination``.
+
+        The order of the draws is that of the author's archive.
+        """
         n = self.n
         X = rng.uniform(-3, 3, (n, self.n_covariates))
         labels = rng.choice(self.n_groups, size=n, p=self.group_weights)

@@ -16,24 +16,27 @@ ATTAINED = 1e-9
 
 
 def _contingency(labels: Ints, others: Ints) -> Ints:
+    """The square table of how many units have each pair of labels."""
     size = max(labels.max(), others.max()) + 1
     return np.bincount(labels * size + others, minlength=size * size).reshape(size, size)
 
 
 def relabel(labels: Ints, target: Ints) -> Ints:
     """The same partition, with its groups numbered to agree most with ``target``."""
-    return linear_sum_assignment(_contingency(labels, target), maximize=True)[1][labels]
+    _, new_numbers = linear_sum_assignment(_contingency(labels, target), maximize=True)
+    return new_numbers[labels]
 
 
 def agreement(labels: Ints, others: Ints, among: Flags | None = None) -> float:
     """The share of units on which two partitions agree, at the best matching of their groups."""
     if among is not None:
-        labels, others = labels[among], others[among]
+        labels = labels[among]
+        others = others[among]
     return float((relabel(labels, others) == others).mean())
 
 
 def variation_of_information(labels: Ints, others: Ints) -> float:
-    """In bits; zero for the same partition."""
+    """The distance 2 H(A, B) - H(A) - H(B) between two partitions, in bits."""
     joint = _contingency(labels, others) / len(labels)
 
     def entropy(shares: Floats) -> float:
@@ -56,4 +59,5 @@ def area_under_roc(scores: Floats, positive: Flags) -> float:
 def timed(function: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
     """A call's result, and the processor seconds that this thread spent on it."""
     start = time.thread_time()
-    return function(*arguments), time.thread_time() - start
+    result = function(*arguments)
+    return result, time.thread_time() - start

@@ -22,9 +22,10 @@ from eesp._core.resources import DATA
 from eesp._core.seeds import PAPER_SEED
 from eesp._core.stored import fetch, keep
 
-Record = dict[str, Any]
-Unit = Callable[..., Iterable[Record]]
+Record = dict[str, Any]  # one row of a study's results
+Unit = Callable[..., Iterable[Record]]  # computes one replication of one cell
 PROFILES = ("paper", "quick")
+_QUICK_DIVISOR = 25  # the quick profile runs one replication in this many
 _PATIENCE = 10  # seconds to wait for a scheduler
 
 
@@ -58,12 +59,20 @@ def _environment() -> list[str]:
 
 
 class _Batch(NamedTuple):
+    """Some replications of one cell, which are computed together and share a file in the cache."""
+
     arguments: dict[str, Any]
     replications: tuple[int, ...]
     seed: int
 
 
+def _file_name(batch: _Batch) -> str:
+    key = json.dumps([batch, _environment()], sort_keys=True)
+    return f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json.gz"
+
+
 def _compute(unit: Unit, digest: str | None, index: int, batch: _Batch) -> tuple[int, bytes]:
+    """Run a batch, perhaps on a worker. Returns ``index``, and the records and seconds as JSON."""
     if getattr(unit, "digest", None) != digest:
         raise RuntimeError("A worker has another version of eesp. Install the same one everywhere.")
     start = time.thread_time()
@@ -98,40 +107,50 @@ class Runner:
             raise ValueError(f"n_datasets must be at least 2; got {self.n_datasets!r}.")
 
     @property
+    def full_size(self) -> bool:
+        """Whether every study runs its full number of replications, at whatever seed."""
+        return self.profile == "paper" and self.n_datasets is None
+
+    @property
     def same_data(self) -> bool:
         """Whether the studies run on the very data sets of Orujov's paper."""
-        return (self.profile, self.seed, self.n_datasets) == ("paper", PAPER_SEED, None)
+        return self.full_size and self.seed == PAPER_SEED
 
     def count(self, paper: int) -> int:
         """How many replications stand for ``paper`` of them."""
         if paper == 1:  # nothing is replicated
             return 1
-        return self.n_datasets or (paper if self.profile == "paper" else max(2, paper // 25))
+        if self.full_size:
+            return paper
+        return self.n_datasets or max(2, paper // _QUICK_DIVISOR)
 
     def run(self, unit: Unit, cells: Iterable[Cell]) -> pd.DataFrame:
         """A row for each record, with its cell's arguments and its replication."""
-        size, batches = getattr(unit, "batch", 1), []
-        for arguments, paper in cells:
-            replications = range(self.count(paper))
-            for first in replications[::size]:
-                batches.append(_Batch(arguments, (*replications[first : first + size],), self.seed))
-        if (key := (unit, json.dumps(batches, default=repr))) not in self._frames:
+        batches = self._batches(cells, size=getattr(unit, "batch", 1))
+        key = (unit, json.dumps(batches, default=repr))
+        if key not in self._frames:
             results = [json.loads(text) for text in self._results(unit, batches)]
             self.on_finish(sum(result["seconds"] for result in results))
             self._frames[key] = pd.DataFrame([row for done in results for row in done["records"]])
         return self._frames[key].copy(deep=False)
 
+    def _batches(self, cells: Iterable[Cell], size: int) -> list[_Batch]:
+        batches = []
+        for arguments, paper_count in cells:
+            replications = range(self.count(paper_count))
+            for first in replications[::size]:
+                some = tuple(replications[first : first + size])
+                batches.append(_Batch(arguments, some, self.seed))
+        return batches
+
     def _results(self, unit: Unit, batches: list[_Batch]) -> list[bytes]:
+        """The JSON of each batch, in order. What the cache lacks is computed and kept there."""
         # Code outside the package has no digest, so nothing would say when its results go stale.
-        if self.cache is None or not (
-            unit.__module__.startswith("eesp.") and "digest" in vars(unit)
-        ):
+        has_digest = unit.__module__.startswith("eesp.") and "digest" in vars(unit)
+        if self.cache is None or not has_digest:
             return [text for _, text in sorted(self._compute_all(unit, dict(enumerate(batches))))]
         folder = self.cache / f"{unit.__module__}.{unit.__name__}-{vars(unit)['digest']}"
-        keys = (json.dumps([batch, _environment()], sort_keys=True) for batch in batches)
-        files = [
-            folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json.gz" for key in keys
-        ]
+        files = [folder / _file_name(batch) for batch in batches]
         with ExitStack() as stack:
             with suppress(OSError):  # chapters that share a study compute it once
                 stack.enter_context(FileLock(folder / "lock"))
@@ -143,18 +162,23 @@ class Runner:
         return [texts[index] for index in range(len(batches))]
 
     def _compute_all(self, unit: Unit, batches: dict[int, _Batch]) -> Iterator[tuple[int, bytes]]:
+        """Each batch's index and JSON, in the order in which they finish."""
         if not batches:
             return
         compute = partial(_compute, unit, getattr(unit, "digest", None))
         with ExitStack() as stack:
             if self.scheduler is None:  # kernels release the interpreter lock, so threads will do
-                threads = Parallel(self.jobs, "threading", "generator_unordered", batch_size=1)
+                threads = Parallel(
+                    self.jobs, backend="threading", return_as="generator_unordered", batch_size=1
+                )
                 results = threads(delayed(compute)(*item) for item in batches.items())
             else:
                 client = stack.enter_context(connect(self.scheduler))
                 futures = client.map(compute, [*batches], [*batches.values()], pure=False)
                 results = (future.result() for future in _dask().as_completed(futures))
-            yield from tqdm(results, unit.__name__, len(batches), False, disable=not self.progress)
+            yield from tqdm(
+                results, unit.__name__, len(batches), leave=False, disable=not self.progress
+            )
 
 
 def _dask() -> Any:

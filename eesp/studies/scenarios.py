@@ -10,7 +10,8 @@ from numpy.random import Generator
 from eesp._core.jit import Flags, Floats, Ints
 from eesp.studies.designs import Sample
 
-Draw = Callable[[Any, Any], Floats]  # a generator and a shape
+_LEAST_SQUARED_GAP = 20  # between two random lines, averaged over the covariates
+Draw = Callable[[Any, Any], Floats]  # takes a generator and a shape
 COVARIATES: dict[str, Draw] = {
     "uniform": lambda rng, shape: rng.uniform(-3, 3, shape),
     "normal": lambda rng, shape: rng.normal(0, 1.7, shape),
@@ -38,7 +39,11 @@ NOISES: dict[str, Draw] = {
 
 
 def _spoil(kind: str, X: Floats, y: Floats, bad: Flags, rng: Generator) -> None:
-    m, low, high, spread = int(bad.sum()), y.min(), y.max(), y.std()
+    """Turn the rows ``bad`` into outliers of a kind, changing ``X`` and ``y`` in place."""
+    m = int(bad.sum())
+    low = y.min()
+    high = y.max()
+    spread = y.std()
     far = X.mean(axis=0) + 4.5 * X.std(axis=0)
     if kind in ("cloud", "spot", "wild x"):
         X[bad] = far + X.std(axis=0) * rng.normal(0, 0.05 if kind == "spot" else 0.5, X[bad].shape)
@@ -46,7 +51,8 @@ def _spoil(kind: str, X: Floats, y: Floats, bad: Flags, rng: Generator) -> None:
         X[bad, 0] *= 100
     if kind == "repeated row":
         X[bad] = X[0]
-    y[bad] = {
+    # Every kind is drawn, in this order, so the data sets change if one is added or moved.
+    responses = {
         "bands": y[bad] + rng.choice([-1, 1], m) * rng.uniform(15, 30, m),
         "one band": y[bad] + rng.uniform(15, 30, m),
         "scatter": rng.uniform(low - spread, high + spread, m),
@@ -59,18 +65,24 @@ def _spoil(kind: str, X: Floats, y: Floats, bad: Flags, rng: Generator) -> None:
         "cloud": y.mean() + rng.normal(0, 2, m),
         "spot": y.mean() + rng.normal(0, 0.1, m),
         "repeated row": np.full(m, high + spread),
-    }.get(kind, y[bad])
+    }
+    if kind in responses:
+        y[bad] = responses[kind]
 
 
 def with_background(sample: Sample, share: float, rng: Generator) -> Sample:
     """Some rows replaced by uniform points in the bounding box, widened by 3 each way in y."""
-    X, y, bad = sample.X.copy(), sample.y.copy(), rng.random(len(sample.y)) < share
+    X = sample.X.copy()
+    y = sample.y.copy()
+    bad = rng.random(len(y)) < share
     X[bad] = rng.uniform(X.min(axis=0), X.max(axis=0), X[bad].shape)
     y[bad] = rng.uniform(y.min() - 3, y.max() + 3, bad.sum())
     return Sample(X, y, sample.labels, sample.outliers | bad)
 
 
 class Case(NamedTuple):
+    """A data set of a scenario."""
+
     sample: Sample
     oracle: Ints  # the labels that the true parameters give
 
@@ -84,49 +96,65 @@ def oracle_labels(X: Floats, y: Floats, theta: Floats, scales: Floats, weights: 
 
 @dataclass(frozen=True)
 class Scenario:
+    """A recipe for data sets of ``n`` rows and ``p`` covariates, which lie about ``K`` lines."""
+
     K: int = 2
     n: int = 300
     p: int = 1
     lines: str = "random"  # or "fan", or "parallel"
-    weights: tuple[float, ...] | None = None
-    scales: tuple[float, ...] | None = None
-    covariates: str = "uniform"
-    noise: str = "normal"
-    outliers: str = ""
-    share: float = 0.0
+    weights: tuple[float, ...] | None = None  # the groups' probabilities; equal by default
+    scales: tuple[float, ...] | None = None  # of the groups' noise; 1 by default
+    covariates: str = "uniform"  # a key of COVARIATES
+    noise: str = "normal"  # a key of NOISES
+    outliers: str = ""  # their kind
+    share: float = 0.0  # the probability that a row is an outlier
     own_range: bool = False  # the last group lives apart in the covariates
     rounded: bool = False
     growing_noise: bool = False  # in proportion to the first covariate
     gap: float = 4.5  # between parallel lines
 
+    def _random_theta(self, rng: Generator) -> Floats:
+        """Random lines, drawn again until every two of them are well apart."""
+        spreads = np.append(4, np.full(self.p, 2.5 / self.p**0.5))
+        mean_squares = np.append(1, np.full(self.p, 3))  # of 1, and of a uniform covariate
+        pairs = np.triu_indices(self.K, 1)
+        while True:
+            theta = rng.normal(size=(self.K, self.p + 1)) * spreads
+            squared_gaps = ((theta[:, None] - theta) ** 2 * mean_squares).sum(axis=2)
+            if (squared_gaps[pairs] > _LEAST_SQUARED_GAP).all():
+                return theta
+
     def _theta(self, rng: Generator) -> Floats:
-        offsets, theta = np.arange(self.K) - (self.K - 1) / 2, np.ones((self.K, self.p + 1))
+        """The true coefficients, with a row for each group: an intercept, then the slopes."""
+        if self.lines == "random":
+            return self._random_theta(rng)
+        offsets = np.arange(self.K) - (self.K - 1) / 2
+        theta = np.ones((self.K, self.p + 1))
         if self.lines == "fan":
             theta[:, 1] = 3 * offsets
         elif self.lines == "parallel":
             theta[:, 0] = self.gap * offsets
-        while self.lines == "random":
-            theta = rng.normal(size=theta.shape) * np.append(4, np.full(self.p, 2.5 / self.p**0.5))
-            gaps = ((theta[:, None] - theta) ** 2 * np.append(1, np.full(self.p, 3))).sum(axis=2)
-            if (gaps + 99 * np.eye(self.K)).min() > 20:
-                break
         return theta
 
     def draw(self, rng: Generator) -> Case:
+        """One data set."""
         weights = np.array(self.weights or [1 / self.K] * self.K)
-        scales, theta = np.array(self.scales or [1.0] * self.K), self._theta(rng)
-        labels, X = (
-            rng.choice(self.K, self.n, p=weights),
-            COVARIATES[self.covariates](rng, (self.n, self.p)),
-        )
+        scales = np.array(self.scales or [1.0] * self.K)
+        theta = self._theta(rng)
+        labels = rng.choice(self.K, self.n, p=weights)
+        X = COVARIATES[self.covariates](rng, (self.n, self.p))
         if self.own_range:
-            X[labels == self.K - 1] = 7.5 + X[labels == self.K - 1] / 2
+            in_last = labels == self.K - 1
+            X[in_last] = 7.5 + X[in_last] / 2
         y = theta[labels, 0] + (theta[labels, 1:] * X).sum(axis=1)
         growth = X[:, :1] if self.growing_noise else 1.0
         y += (growth * scales[labels, None])[:, 0] * NOISES[self.noise](rng, self.n)
-        y, bad = y.round() if self.rounded else y, rng.random(self.n) < self.share
+        if self.rounded:
+            y = y.round()
+        bad = rng.random(self.n) < self.share
         _spoil(self.outliers, X, y, bad, rng)
-        return Case(Sample(X, y, labels, bad), oracle_labels(X, y, theta, growth * scales, weights))
+        oracle = oracle_labels(X, y, theta, growth * scales, weights)
+        return Case(Sample(X, y, labels, bad), oracle)
 
 
 _KINDS = (
@@ -213,7 +241,7 @@ SUITE: dict[str, dict[str, Scenario]] = {
         "scales 0.3, 1, 2": Scenario(3, 450, scales=(0.3, 1, 2)),
         **{
             f"growing noise, K = {K}": Scenario(
-                K, 500, 1, "fan", None, (0.7,) * K, "skewed", growing_noise=True
+                K, 500, lines="fan", scales=(0.7,) * K, covariates="skewed", growing_noise=True
             )
             for K in (2, 3)
         },

@@ -32,6 +32,20 @@ def computed(monkeypatch):
     return batches
 
 
+@pytest.mark.parametrize(
+    ("options", "full_size", "same_data", "count"),
+    [
+        ({}, True, True, 200),
+        ({"seed": 7}, True, False, 200),
+        ({"profile": "quick"}, False, False, 8),
+        ({"n_datasets": 5}, False, False, 5),
+    ],
+)
+def test_a_run_is_full_size_at_any_seed(options, full_size, same_data, count):
+    made = Runner(**options)
+    assert (made.full_size, made.same_data, made.count(200)) == (full_size, same_data, count)
+
+
 def test_results_do_not_depend_on_workers_or_order():
     backwards = Runner(jobs=3).run(subsamples, CELLS[::-1])
     in_order = backwards.sort_values(["m", "replication"], ignore_index=True)

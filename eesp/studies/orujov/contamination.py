@@ -24,8 +24,10 @@ from eesp.studies.measures import agreement, parameter_error
 from eesp.studies.orujov.stream import AuthorStream
 from eesp.studies.runner import Cell, Record, Runner, study
 
-N_REPLICATES, ALTERNATION_STARTS = 100, 50
-WINDOW_SIZES, WINDOW_LEVELS = (6, 8, 10, 12, 16, 20, 24), (0.1, 0.2)
+N_REPLICATES = 100
+ALTERNATION_STARTS = 50
+WINDOW_SIZES = (6, 8, 10, 12, 16, 20, 24)
+WINDOW_LEVELS = (0.1, 0.2)
 RESPONSE_ONLY = [name for name, design in CONTAMINATED.items() if not design.leverage]
 HEADERS = {
     "epsilon": "ε",
@@ -46,7 +48,10 @@ _BASES["st_25"] = scoring.ANOTHER_STREAM
 
 
 def _untimed(replicates: Replicates) -> dict[str, Fit]:
-    data, K, stream = replicates.data, replicates.n_groups, replicates.stream
+    """The fits that the paper's clock does not touch, in the order in which they draw."""
+    data = replicates.data
+    K = replicates.n_groups
+    stream = replicates.stream
 
     def adaptive(sharpness: float, n_stages: int = N_STAGES) -> Fit:
         return conclude(replicates, run_stages(replicates, N_REPLICATES, n_stages), sharpness)
@@ -64,14 +69,17 @@ def _untimed(replicates: Replicates) -> dict[str, Fit]:
 
 
 def _after_the_clock(replicates: Replicates, epsilon: float, n_starts: int) -> dict[str, Fit]:
-    """The paper stops these by its clock, so the stream cannot be followed through them."""
-    data, K, stream = replicates.data, replicates.n_groups, replicates.stream
+    """The trimmed fits. The paper stops them by its clock, so its draws cannot be replayed."""
+    data = replicates.data
+    K = replicates.n_groups
+    stream = replicates.stream
     levels = {"ta_eps": epsilon, "ta_25": 0.25, "ta_40": 0.40}
     fits = {name: trimmed_alternation(data, K, levels[name], n_starts, stream) for name in levels}
     return fits | {"st_25": trimmed_selection(data, replicates.draw(N_REPLICATES), 0.25)}
 
 
 def _measures(fit: Fit, sample: Sample, plan: Design) -> Record:
+    """A fit's accuracy among the clean units, its flagged share and its parameter error."""
     # The paper leaves out an untrimmed fit whose groups are too small for least squares.
     smallest = np.bincount(fit.labels, minlength=plan.n_groups).min()
     undefined = fit.flagged is None and smallest <= plan.n_covariates
@@ -86,13 +94,19 @@ def _measures(fit: Fit, sample: Sample, plan: Design) -> Record:
 def contaminated_dataset(
     replication: int, seed: int, design: str, epsilon: float
 ) -> Iterator[Record]:
-    plan, sample = CONTAMINATED[design], contaminated_sample(design, epsilon, replication, seed)
-    data, K, key = sample.data, plan.n_groups, ("a", design, epsilon, plan.m, replication)
-    his, other = (
-        Replicates(data, K, plan.m, AuthorStream(name, *key, seed=seed)) for name in ("E4", "again")
-    )
+    """Every method on one data set of Table 3.
 
-    fits = _untimed(his) | _after_the_clock(his, epsilon, plan.starts)
+    The fits that cannot be replayed are made again on a second stream. The measures that end in
+    ``_again`` come from those, and show how much a cell owes to the stream.
+    """
+    plan = CONTAMINATED[design]
+    sample = contaminated_sample(design, epsilon, replication, seed)
+    data = sample.data
+    key = ("a", design, epsilon, plan.m, replication)
+    authors = Replicates(data, plan.n_groups, plan.m, AuthorStream("E4", *key, seed=seed))
+    other = Replicates(data, plan.n_groups, plan.m, AuthorStream("again", *key, seed=seed))
+
+    fits = _untimed(authors) | _after_the_clock(authors, epsilon, plan.starts)
     redone = _after_the_clock(other, epsilon, plan.starts)
     for method, fit in fits.items():
         first = _measures(fit, sample, plan)
@@ -102,6 +116,7 @@ def contaminated_dataset(
 
 
 def results(runner: Runner) -> pd.DataFrame:
+    """The records behind Tables 3 and 8 to 10: a row for each data set and method."""
     cells = (
         Cell({"design": name, "epsilon": epsilon}, 200 if name in ("K2-cross", "K3-par") else 100)
         for name in CONTAMINATED
@@ -120,6 +135,7 @@ def worst_accuracy(runs: pd.DataFrame, method: str, most: float) -> scoring.Esti
 def _table(
     name: str, runner: Runner, summary: Callable[..., scoring.Estimate], measure: str
 ) -> scoring.Reproduction:
+    """The published table ``name``, each of whose cells is a ``summary`` of one measure."""
     runs = results(runner)
     cells = dict(iter(runs.groupby(["design", "epsilon", "method"])))
 
@@ -153,7 +169,8 @@ def fewer_starts_dataset(
     replication: int, seed: int, design: str, epsilon: float, n_starts: int, n_streams: int
 ) -> Iterator[Record]:
     """Trimming 40% with fewer starts, on several streams."""
-    plan, sample = CONTAMINATED[design], contaminated_sample(design, epsilon, replication, seed)
+    plan = CONTAMINATED[design]
+    sample = contaminated_sample(design, epsilon, replication, seed)
     for index in range(n_streams):
         stream = AuthorStream("fewer starts", design, epsilon, index, replication, seed=seed)
         fit = trimmed_alternation(sample.data, plan.n_groups, 0.4, n_starts, stream)
@@ -162,6 +179,7 @@ def fewer_starts_dataset(
 
 @study(batch=20)
 def window_dataset(replication: int, seed: int, epsilon: float) -> Iterator[Record]:
+    """The accuracy of the vote and the median on one data set, at each subsample size."""
     sample = contaminated_sample("K2-cross", epsilon, replication, seed)
     data = sample.data
     for m in WINDOW_SIZES:
@@ -173,4 +191,5 @@ def window_dataset(replication: int, seed: int, epsilon: float) -> Iterator[Reco
 
 
 def window(runner: Runner) -> pd.DataFrame:
+    """The records that show at which subsample sizes the vote survives outliers."""
     return runner.run(window_dataset, (Cell({"epsilon": level}, 100) for level in WINDOW_LEVELS))

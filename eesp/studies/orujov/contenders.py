@@ -26,7 +26,9 @@ HEADERS = {
 ORDER = tuple(HEADERS)
 
 
-class Outcome(NamedTuple):
+class TimedFit(NamedTuple):
+    """A method's fit, and the processor time that it took."""
+
     fit: Fit
     seconds: float
 
@@ -39,8 +41,9 @@ def run_contenders(
     n_starts: int,
     stream: Stream,
     methods: Sequence[str],
-) -> dict[str, Outcome]:
+) -> dict[str, TimedFit]:
     """Each method's fit, by its column in the published tables. They draw one after another."""
+    done: dict[str, TimedFit] = {}
 
     def combined(rule: str, local_starts: int = 0) -> Fit:
         return ensemble(Replicates(data, n_groups, m, stream, local_starts), n_replicates, rule)
@@ -53,15 +56,15 @@ def run_contenders(
             case "vote":
                 return combined("vote")
             case "vote_polish":
-                return polish(data, outcomes["vote"].fit)
+                return polish(data, done["vote"].fit)
             case "mean_polish":
                 return polish(data, combined("mean"))
             case "select_polish":
                 return selected()
             case "local_vote_polish":
-                return polish(data, combined("vote", 1))
+                return polish(data, combined("vote", local_starts=1))
             case "multistart_vote_polish":
-                return polish(data, combined("vote", 5))
+                return polish(data, combined("vote", local_starts=5))
             case "ha_10":
                 return multistart(data, n_groups, 10, stream)
             case "ha_time":
@@ -71,10 +74,9 @@ def run_contenders(
             case _:
                 return em_em(data, n_groups, stream.rng)
 
-    outcomes: dict[str, Outcome] = {}
     for method in methods:
         fit, seconds = timed(run, method)
-        outcomes[method] = Outcome(
-            fit, seconds + (outcomes["vote"].seconds if method == "vote_polish" else 0.0)
-        )
-    return outcomes
+        if method == "vote_polish":  # it starts from the vote's fit
+            seconds += done["vote"].seconds
+        done[method] = TimedFit(fit, seconds)
+    return done

@@ -1,6 +1,7 @@
 """The paper's equal-time comparisons, on this machine's clock. Never cached."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import pandas as pd
 
@@ -17,7 +18,8 @@ from eesp.studies.measures import ATTAINED, agreement, timed
 from eesp.studies.orujov import contamination, optimisers
 from eesp.studies.runner import Cell, Record, Runner
 
-N_DATASETS, _TRIAL_STARTS = 20, 10
+N_DATASETS = 20
+_TRIAL_STARTS = 10
 
 
 def _matched(starts: Callable[[int], Fit], budget: float) -> tuple[Fit, int, float]:
@@ -31,7 +33,9 @@ def _matched(starts: Callable[[int], Fit], budget: float) -> tuple[Fit, int, flo
 
 
 def clean_race(replication: int, seed: int, design: str) -> Iterator[Record]:
-    plan, data = CLEAN[design], clean_sample(design, replication, seed).data
+    """The criterion of the polished vote, of selection, and of alternation in the vote's time."""
+    plan = CLEAN[design]
+    data = clean_sample(design, replication, seed).data
     stream = Stream(named_rng("equal time", design, replication, seed=seed))
     B = optimisers.N_REPLICATES
     replicates = Replicates(data, plan.n_groups, plan.m, stream)
@@ -56,8 +60,11 @@ def clean(runner: Runner) -> pd.DataFrame:
 
 
 def contaminated_race(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
-    plan, sample = CONTAMINATED[design], contaminated_sample(design, epsilon, replication, seed)
-    data, K = sample.data, plan.n_groups
+    """The accuracy of Algorithm 2, and of trimmed alternation that is given the same time."""
+    plan = CONTAMINATED[design]
+    sample = contaminated_sample(design, epsilon, replication, seed)
+    data = sample.data
+    K = plan.n_groups
     stream = Stream(named_rng("equal time", design, epsilon, replication, seed=seed))
     replicates = Replicates(data, K, plan.m, stream)
 
@@ -69,15 +76,14 @@ def contaminated_race(replication: int, seed: int, design: str, epsilon: float) 
     fit, budget = timed(adaptive, contamination.N_REPLICATES)
     fits = {"ad_3": fit}
     for name, level in (("ta_eps", epsilon), ("ta_25", 0.25), ("ta_40", 0.40)):
-        fits[name] = _matched(
-            lambda n, level=level: trimmed_alternation(data, K, level, n, stream),  # type: ignore[misc]
-            budget,
-        )[0]
+        trimmed = partial(trimmed_alternation, data, K, level, stream=stream)
+        fits[name], _, _ = _matched(trimmed, budget)
     for method, fit in fits.items():
         yield {"method": method, "accuracy": agreement(fit.labels, sample.labels, ~sample.outliers)}
 
 
 def contaminated(runner: Runner) -> pd.DataFrame:
+    """The races with up to 20% of outliers in the response."""
     cells = (
         Cell({"design": design, "epsilon": epsilon}, N_DATASETS)
         for design in contamination.RESPONSE_ONLY

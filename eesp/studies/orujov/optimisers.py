@@ -17,57 +17,77 @@ from eesp.studies.orujov.contenders import ORDER, run_contenders
 from eesp.studies.orujov.stream import AuthorStream
 from eesp.studies.runner import Cell, Record, Runner, study
 
-N_REPLICATES, REFERENCE_STARTS = 100, 2000
+N_REPLICATES = 100
+REFERENCE_STARTS = 2000
 _NAMES = {design.label: name for name, design in CLEAN.items()}
 
 
 def n_datasets(design: str) -> int:
+    """How many data sets the paper draws from a design."""
     return 40 if CLEAN[design].n == 1000 else 200
 
 
 def has_certificate(design: str) -> bool:
+    """Whether the design's reference is the exact minimum: two lines in one covariate."""
     return CLEAN[design].n_groups == 2 and CLEAN[design].n_covariates == 1
 
 
 def _not_replayed(design: str) -> tuple[str, ...]:
-    """His clock stops equal-time alternation, and so moves all that follows it in the stream.
+    """The methods for which the author's random numbers cannot be followed.
 
-    Beyond two lines, local solves also turn on how he rounds a fit to as few units as coefficients.
+    The author's clock stops equal-time alternation, and so moves all that follows it in the stream.
+    Beyond two lines, local solves also depend on how the author's code rounds a fit to as few units
+    as it has coefficients.
     """
-    return ORDER[ORDER.index("ha_time" if has_certificate(design) else "local_vote_polish") :]
+    first = "ha_time" if has_certificate(design) else "local_vote_polish"
+    return ORDER[ORDER.index(first) :]
 
 
 @study(batch=10)
 def clean_dataset(replication: int, seed: int, design: str) -> Iterator[Record]:
-    plan, sample = CLEAN[design], clean_sample(design, replication, seed)
-    data, K, redone = sample.data, plan.n_groups, _not_replayed(design)
-    streams = [AuthorStream(name, design, replication, seed=seed) for name in ("E3", "again")]
-    first = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, streams[0], ORDER)
-    second = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, streams[1], redone)
+    """Every method on one data set of Table 2, against the least criterion that is known.
+
+    The methods that cannot be replayed run again on a second stream. The measures that end in
+    ``_again`` come from those, and show how much a cell owes to the stream.
+    """
+    plan = CLEAN[design]
+    sample = clean_sample(design, replication, seed)
+    data = sample.data
+    K = plan.n_groups
+    redone = _not_replayed(design)
+    authors = AuthorStream("E3", design, replication, seed=seed)
+    other = AuthorStream("again", design, replication, seed=seed)
+    first = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, authors, ORDER)
+    second = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, other, redone)
     if has_certificate(design):
-        searched = solve_exactly(data, K, streams[0].rng)[1].value
+        _, minimiser = solve_exactly(data, K, authors.rng)
+        searched = minimiser.value
     else:
-        searched = criterion(data, multistart(data, K, REFERENCE_STARTS, streams[0]).labels)
+        searched = criterion(data, multistart(data, K, REFERENCE_STARTS, authors).labels)
     records: dict[str, Record] = {
-        method: {"method": method, "seconds": first[method].seconds}
-        | {"basis": scoring.ANOTHER_STREAM if method in redone else scoring.REPLAYED}
+        method: {
+            "method": method,
+            "seconds": first[method].seconds,
+            "basis": scoring.ANOTHER_STREAM if method in redone else scoring.REPLAYED,
+        }
         for method in ORDER
     }
-    for suffix, outcomes in (("", first), ("_again", first | second)):
-        values = {method: criterion(data, fit.labels) for method, (fit, _) in outcomes.items()}
+    for suffix, runs in (("", first), ("_again", first | second)):
+        values = {method: criterion(data, run.fit.labels) for method, run in runs.items()}
         reference = searched if has_certificate(design) else min(searched, *values.values())
-        for method, (fit, _) in outcomes.items():
+        for method, run in runs.items():
             gap = values[method] / reference - 1
             records[method] |= {
                 f"reference{suffix}": reference,
                 f"attained{suffix}": gap <= ATTAINED,
                 f"gap{suffix}": gap if abs(gap) > ATTAINED else 0.0,
-                f"accuracy{suffix}": agreement(fit.labels, sample.labels),
+                f"accuracy{suffix}": agreement(run.fit.labels, sample.labels),
             }
     yield from records.values()
 
 
 def results(runner: Runner) -> pd.DataFrame:
+    """The records behind Tables 2, 6 and 7: a row for each data set and method."""
     return runner.run(clean_dataset, (Cell({"design": name}, n_datasets(name)) for name in CLEAN))
 
 
@@ -90,13 +110,14 @@ def em_streams_dataset(
 def _table(
     name: str, runner: Runner, summary: Callable[..., scoring.Estimate], measure: str
 ) -> scoring.Reproduction:
+    """The published table ``name``, each of whose cells is a ``summary`` of one measure."""
     runs = results(runner)
-    if measure != "accuracy":  # an uncertified reference follows his clock too
+    if measure != "accuracy":  # an uncertified reference depends on the author's clock too
         runs.loc[~runs["design"].map(has_certificate), "basis"] = scoring.ANOTHER_STREAM
     cells = dict(iter(runs.groupby(["design", "method"])))
 
     def estimate(row: dict[str, str], method: str) -> scoring.Estimate:
-        if row["design"] not in _NAMES:
+        if row["design"] not in _NAMES:  # the row of times
             return scoring.milliseconds(runs.loc[runs["method"] == method, "seconds"])
         return scoring.of_cell(summary, cells[_NAMES[row["design"]], method], measure)
 

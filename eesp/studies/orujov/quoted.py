@@ -13,7 +13,7 @@ from eesp.studies.orujov.contenders import ORDER
 from eesp.studies.runner import Runner
 from eesp.studies.scoring import Estimate, of_means
 
-Figures = Iterator[tuple[str, Estimate]]
+Figures = Iterator[tuple[str, Estimate]]  # each under its name in the file of published figures
 ENSEMBLES = [method for method in ORDER if method.endswith("polish")]
 
 
@@ -32,16 +32,17 @@ class Evidence(NamedTuple):
 
 
 def gather(runner: Runner) -> Evidence:
+    """Run every study, or read it from the cache."""
     return Evidence(
-        replicate_law.results(runner),
-        optimisers.results(runner),
-        contamination.results(runner),
-        contamination.window(runner),
-        real_data.optimiser_runs(runner),
-        real_data.boundary_runs(runner),
-        real_data.planted_patterns(runner),
-        location.accuracies(runner),
-        location.example_means(runner),
+        law=replicate_law.results(runner),
+        clean=optimisers.results(runner),
+        spoilt=contamination.results(runner),
+        window=contamination.window(runner),
+        real=real_data.optimiser_runs(runner),
+        boundaries=real_data.boundary_runs(runner),
+        patterns=real_data.planted_patterns(runner),
+        locations=location.accuracies(runner),
+        example=location.example_means(runner),
     )
 
 
@@ -82,6 +83,7 @@ def beyond_binomial(runs: pd.DataFrame) -> Estimate:
 
 
 def of_replicate_law(runs: pd.DataFrame) -> Figures:
+    """The figures of section 5.2."""
     exact = runs[runs["solver"] == "exact"]
     crossing = exact[exact["geometry"] == "cross"]
     yield "batch variance ratio", by_dataset(runs, "variance_ratio")
@@ -91,7 +93,8 @@ def of_replicate_law(runs: pd.DataFrame) -> Figures:
     for m in (6, 24):
         found = crossing.loc[crossing["m"] == m, "boundary"] > 0
         yield f"data sets with a boundary set (%), crossing, m = {m}", scoring.percentage(found)
-    curves, at = crossing[crossing["m"] == 8], replicate_law.ENSEMBLE_SIZES.index(100)
+    curves = crossing[crossing["m"] == 8]
+    at = replicate_law.ENSEMBLE_SIZES.index(100)
     for curve in ("observed", "binomial", "hoeffding"):
         yield f"error at B = 100, m = 8, crossing: {curve}", scoring.mean(curves[curve].str[at])
     yield "errors 0.02 above the binomial bound (%)", beyond_binomial(runs)
@@ -105,16 +108,15 @@ def of_replicate_law(runs: pd.DataFrame) -> Figures:
             ("AUC of local shares", "local", "share_auc", 1),
             ("AUC of the margin", "exact", "margin_auc", 1),
         ):
-            yield (
-                f"{name}, {design.label}",
-                by_dataset(own[own["solver"] == solver], measure, factor),
-            )
+            estimate = by_dataset(own[own["solver"] == solver], measure, factor)
+            yield f"{name}, {design.label}", estimate
         name = f"accuracy of the vote, {design.label}"
         yield from extremes(name, own[own["solver"] == "exact"], "vote_accuracy", ["m"])
     yield "correlation of share and margin", by_dataset(exact, "margin_correlation")
 
 
 def _of_real_data(evidence: Evidence) -> Figures:
+    """The figures of section 6."""
     boundaries = evidence.boundaries
     for m, sizes in boundaries.query("data == 'GNP'").groupby("m")["boundary"]:
         yield f"GNP boundary set (%), m = {m}", scoring.mean(sizes, 100)
@@ -137,6 +139,7 @@ def _of_real_data(evidence: Evidence) -> Figures:
 
 
 def _of_the_rest(evidence: Evidence) -> Figures:
+    """The figures of Example 4.22 and of sections 5.3 and 5.4."""
     for m, means in evidence.example.groupby("m")["upper_mean"]:
         yield f"upper fitted mean, m = {m}", scoring.mean(means, basis=scoring.OTHER_DATA)
     yield "designs of 18 in which selection leads", selection_leads(evidence.clean)
@@ -146,6 +149,7 @@ def _of_the_rest(evidence: Evidence) -> Figures:
 
 
 def figures(runner: Runner) -> scoring.Reproduction:
+    """The published figures, each scored against ours."""
     evidence = gather(runner)
     ours = dict(
         [*of_replicate_law(evidence.law), *_of_real_data(evidence), *_of_the_rest(evidence)]

@@ -21,48 +21,55 @@ from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 from eesp.studies import scoring
 from eesp.studies.datasets import recession_quarters, regression
 from eesp.studies.measures import ATTAINED, agreement
-from eesp.studies.orujov.contenders import ORDER, Outcome, run_contenders
+from eesp.studies.orujov.contenders import ORDER, TimedFit, run_contenders
 from eesp.studies.orujov.replicate_law import aligned_labels, ballots
 from eesp.studies.orujov.stream import AuthorStream
 from eesp.studies.runner import Cell, Record, Runner, study
 
 SUBSAMPLE_SIZES = {"Tone": (12, 20), "NO": (12, 20), "CO2": (10, 20), "GNP": (16, 20)}
-N_RUNS, N_REPLICATES, EQUAL_TIME_STARTS = 50, 200, 200  # the last is inferred from Table 4
+N_RUNS = 50
+N_REPLICATES = 200
+EQUAL_TIME_STARTS = 200  # inferred from Table 4
 N_BOUNDARY_RUNS = 5
-N_PLANTED, PLANTED_M, PLANTED_STARTS = 15, 12, 50
+N_PLANTED = 15
+PLANTED_M = 12
+PLANTED_STARTS = 50
 
-
+# The names under which the author seeds each data set's random numbers.
 _KEYS = {"Tone": "tone", "NO": "ethanol", "CO2": "co2", "GNP": "gnp-ar1"}
 _JITTER = 1e-7  # of the response's deviation: the paper's way to break ties
 
 
 @cache
 def _solved(name: str, seed: int) -> tuple[Floats, Solution]:
-    data, rng = regression(name).data, named_rng("jitter", _KEYS[name], seed=seed)
+    """A data set with the paper's jitter, and its exact minimiser for two lines."""
+    data = regression(name).data
+    rng = named_rng("jitter", _KEYS[name], seed=seed)
     data[-1] += _JITTER * data[-1].std() * rng.normal(size=data.shape[1])
     return data, solve_exactly(data, 2, rng)[1]
 
 
 @study(batch=10)
 def optimiser_run(replication: int, seed: int, data: str, m: int) -> Iterator[Record]:
+    """One run of Table 4: whether each method attains the exact minimum."""
     units, minimiser = _solved(data, seed)
 
-    def run(name: str, methods: tuple[str, ...]) -> dict[str, Outcome]:
+    def run(name: str, methods: tuple[str, ...]) -> dict[str, TimedFit]:
         stream = AuthorStream(name, _KEYS[data], m, replication, seed=seed)
         return run_contenders(units, 2, m, N_REPLICATES, EQUAL_TIME_STARTS, stream, methods)
 
-    def attains(outcome: Outcome) -> bool:
-        return criterion(units, outcome.fit.labels) <= minimiser.value * (1 + ATTAINED)
+    def attains(fit: Fit) -> bool:
+        return criterion(units, fit.labels) <= minimiser.value * (1 + ATTAINED)
 
-    first = run("E6", ORDER[:-1])
+    first = run("E6", tuple(method for method in ORDER if method != "emem"))
     second = first | run("again", ("ha_time",))
-    for method, outcome in first.items():
+    for method, (fit, _) in first.items():
         yield {
             "method": method,
             "basis": scoring.INFERRED if method == "ha_time" else scoring.REPLAYED,
-            "attained": attains(outcome),
-            "attained_again": attains(second[method]),
-            "agreement": agreement(outcome.fit.labels, minimiser.labels),
+            "attained": attains(fit),
+            "attained_again": attains(second[method].fit),
+            "agreement": agreement(fit.labels, minimiser.labels),
         }
 
 
@@ -87,12 +94,13 @@ def table4(runner: Runner) -> scoring.Reproduction:
 
 @study(batch=5)
 def boundary_run(replication: int, seed: int, data: str, m: int) -> Iterator[Record]:
-    """From the replicates of the vote in Table 4."""
+    """The share of units that most replicates of Table 4's vote put in the wrong group."""
     units, minimiser = _solved(data, seed)
     stream = AuthorStream("E6", _KEYS[data], m, replication, seed=seed)
     thetas = aligned_replicates(Replicates(units, 2, m, stream), N_REPLICATES)
     target = aligned_labels(units, minimiser.labels, thetas.mean(axis=0))
-    yield {"boundary": ((ballots(units, thetas) == target).mean(axis=0) < 0.5).mean()}
+    accuracy = (ballots(units, thetas) == target).mean(axis=0)
+    yield {"boundary": (accuracy < 0.5).mean()}
 
 
 def boundary_runs(runner: Runner) -> pd.DataFrame:
@@ -103,7 +111,8 @@ def gnp_regimes() -> dict[str, float]:
     """The minimiser's two regimes, and the steeper one as an indicator of recessions."""
     data, minimiser = _solved("GNP", PAPER_SEED)
     theta = fit_partition(data, minimiser.labels, 2).theta
-    k, recession = theta[:, 1].argmax(), recession_quarters()
+    recession = recession_quarters()
+    k = theta[:, 1].argmax()
     steep = minimiser.labels == k
     return {
         "steep_size": int(steep.sum()),
@@ -122,6 +131,7 @@ def _adaptive(data: Floats, stream: Stream) -> Fit:
 
 
 def _robust_fits(data: Floats, stream: Stream) -> dict[str, Fit]:
+    """The fits of Table 5, under the names of its rows and in the order in which they draw."""
     replicates = Replicates(data, 2, PLANTED_M, stream)
 
     def trimmed(level: float, n_cycles: int = 0) -> Fit:
@@ -143,23 +153,27 @@ def _robust_fits(data: Floats, stream: Stream) -> dict[str, Fit]:
 
 @cache
 def _clean_fits(run: int, seed: int) -> dict[str, Fit]:
+    """The fits of Table 5 to the tone data with no planted outliers."""
     return _robust_fits(_solved("Tone", seed)[0], AuthorStream("E6clean", run, seed=seed))
 
 
 @study(batch=5)
 def planted_pattern(replication: int, seed: int) -> Iterator[Record]:
-    """The paper fits the original data once, as the first replication does.
+    """Plant outliers in the tone data, and compare each fit with its fit to the original.
 
-    The others show how much that one fit owes to chance.
+    The paper fits the original data once, as the first replication does. The others show how much
+    that one fit owes to chance.
     """
     clean, minimiser = _solved("Tone", seed)
-    stream, n = AuthorStream("E6c", replication, seed=seed), clean.shape[1]
+    n = clean.shape[1]
+    stream = AuthorStream("E6c", replication, seed=seed)
     planted = np.isin(np.arange(n), stream.rng.choice(n, N_PLANTED, replace=False))
     spoilt = clean.copy()
     signs = stream.rng.choice([-1.0, 1.0], N_PLANTED)
     spoilt[-1, planted] += signs * stream.rng.uniform(1, 2, N_PLANTED)
-    before, own = _clean_fits(0, seed), _clean_fits(replication, seed)
-    flags = [
+    before = _clean_fits(0, seed)
+    own = _clean_fits(replication, seed)
+    flagged_before, flagged_after = [
         np.asarray(_adaptive(data, AuthorStream(name, replication, seed=seed)).flagged)
         for data, name in ((clean, "E6clean"), (spoilt, "E6flags"))
     ]
@@ -168,9 +182,9 @@ def planted_pattern(replication: int, seed: int) -> Iterator[Record]:
             "method": method,
             "clean_vs_minimiser": agreement(own[method].labels, minimiser.labels),
             "contaminated_vs_own_clean": agreement(fit.labels, before[method].labels, ~planted),
-            "flagged_before": np.mean(flags[0]),
-            "flagged_after": np.mean(flags[1]),
-            "caught": np.sum(flags[1] & planted),
+            "flagged_before": np.mean(flagged_before),
+            "flagged_after": np.mean(flagged_after),
+            "caught": np.sum(flagged_after & planted),
         }
 
 
@@ -179,6 +193,7 @@ def planted_patterns(runner: Runner) -> pd.DataFrame:
 
 
 def first_run(values: pd.Series) -> scoring.Estimate:
+    """The first run's value, as the paper has it, with the spread of all runs as its error."""
     return scoring.Estimate(values.iloc[0], values.std())
 
 
@@ -189,6 +204,8 @@ def table5(runner: Runner) -> scoring.Reproduction:
         runs = patterns[patterns["method"] == row["method"]]
         if column == "runs_below_0.95_pct":
             return scoring.percentage(runs["contaminated_vs_own_clean"] < 0.95)
-        return (first_run if column == "clean_vs_minimiser" else scoring.mean)(runs[column])
+        if column == "clean_vs_minimiser":
+            return first_run(runs[column])
+        return scoring.mean(runs[column])
 
     return scoring.reproduce("orujov_table05", ["method"], estimate, runner.same_data)

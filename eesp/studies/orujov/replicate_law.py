@@ -24,10 +24,15 @@ from eesp.studies.measures import ATTAINED, agreement, area_under_roc, relabel, 
 from eesp.studies.orujov.stream import AuthorStream, subsets_and_coins
 from eesp.studies.runner import Cell, Record, Runner, study
 
-N_DATASETS, N_REPLICATES, N_FOR_BASIN, BATCH = 50, 2000, 300, 50
+N_DATASETS = 50
+N_REPLICATES = 2000
+N_FOR_BASIN = 300  # replicates that are each polished, to see whether they reach the minimum
+BATCH = 50  # replicates in a batch, for the check of independence
 SUBSAMPLE_SIZES = (6, 8, 12, 16, 24)
-ENSEMBLE_SIZES, N_SUBSETS, MARGIN = (5, 10, 25, 50, 100, 200, 400, 1000), 200, 0.1
-_POPULATION = 400_000
+ENSEMBLE_SIZES = (5, 10, 25, 50, 100, 200, 400, 1000)
+N_SUBSETS = 200  # votes of each size, among random subsets of the replicates
+MARGIN = 0.1  # the margin set has the units whose accuracy is at least this far above a half
+_POPULATION = 400_000  # units in the sample that stands for the population
 HEADERS = {
     "boundary_exact_pct": "boundary, exact",
     "boundary_exact_se": "its s.e.",
@@ -59,14 +64,19 @@ def ballots(data: Floats, thetas: Floats) -> Flags:
 
 
 def aligned_labels(data: Floats, labels: Ints, reference: Floats) -> Ints:
-    return nearest(data, align(fit_partition(data, labels, 2).theta[None], reference)[0])[0]
+    """A partition into two groups, numbered as the lines ``reference`` are."""
+    theta = fit_partition(data, labels, 2).theta
+    aligned = align(theta[None], reference)[0]
+    return nearest(data, aligned)[0]
 
 
 def replicate_law(replicates: Replicates, minimiser: Ints, count: int = N_REPLICATES) -> Law:
     """Draw replicates for two groups. The minimiser is aligned to the pilot as they are."""
-    data, reference = replicates.data, pilot(replicates)
+    data = replicates.data
+    reference = pilot(replicates)
     thetas, seconds = timed(replicates.draw, count)
-    thetas, target = align(thetas, reference), aligned_labels(data, minimiser, reference)
+    thetas = align(thetas, reference)
+    target = aligned_labels(data, minimiser, reference)
     return Law(thetas, ballots(data, thetas) == target.astype(bool), target, seconds / count)
 
 
@@ -78,25 +88,29 @@ def plug_in_margin(data: Floats, labels: Ints) -> Floats:
 
 @cache
 def _quantizer(geometry: str, seed: int) -> Floats:
+    """The population's best two lines, by alternation from the true ones on a large sample."""
     design = replace(GEOMETRIES[geometry], n=_POPULATION)
     return settle(design.draw(named_rng("pop", geometry, seed=seed)).data, design.theta).theta
 
 
 def _error_curves(law: Law, rng: Generator) -> Record:
     """For each B, the chance that a vote errs on the margin set: observed, and its two bounds."""
-    accuracy, (count, n) = law.agrees.mean(axis=0), law.agrees.shape
+    count, n = law.agrees.shape
+    accuracy = law.agrees.mean(axis=0)
     inside = accuracy >= 0.5 + MARGIN
-    agrees, observed = law.agrees[:, inside].astype(np.float32), []
+    agrees = law.agrees[:, inside].astype(np.float32)
+    observed = []
     for size in ENSEMBLE_SIZES:
-        members, coins = (
-            np.zeros((N_SUBSETS, count), np.float32),
-            np.empty((N_SUBSETS, n), np.int64),
-        )
+        members = np.zeros((N_SUBSETS, count), np.float32)  # 1 for each replicate in a subset
+        coins = np.empty((N_SUBSETS, n), np.int64)  # the label that each unit gets in a tie
         subsets_and_coins(members, size, coins, rng)
         lead = 2 * (members @ agrees) - size
-        wrong = (lead < 0) | (lead == 0) & (coins != law.target)[:, inside]
+        loses_tie = (lead == 0) & (coins != law.target)[:, inside]
+        wrong = (lead < 0) | loses_tie
         observed.append(wrong.any(axis=1).mean())
-    sizes, q = np.array(ENSEMBLE_SIZES)[:, None], accuracy[inside]
+    sizes = np.array(ENSEMBLE_SIZES)[:, None]
+    q = accuracy[inside]
+    # The chance that fewer than half of the replicates are right, plus half the chance of a tie.
     tails = (bdtr(sizes // 2, sizes, q) + bdtr((sizes - 1) // 2, sizes, q)) / 2
     return {
         "observed": observed,
@@ -116,10 +130,14 @@ def batch_variance_ratio(agrees: Flags) -> float:
 
 @study(batch=2)
 def law_dataset(replication: int, seed: int, geometry: str) -> Iterator[Record]:
+    """One data set of Table 1: a record for each subsample size and solver."""
     sample = geometry_sample(geometry, replication, seed)
-    data, rng = sample.data, named_rng("replicate law", geometry, replication, seed=seed)
-    n, minimiser = len(sample.y), solve_exactly(data, 2, rng)[1]
-    labels, target = minimiser.labels, minimiser.value * (1 + ATTAINED)
+    data = sample.data
+    n = len(sample.y)
+    rng = named_rng("replicate law", geometry, replication, seed=seed)
+    _, minimiser = solve_exactly(data, 2, rng)
+    labels = minimiser.labels
+    target = minimiser.value * (1 + ATTAINED)
     quantized = nearest(data, _quantizer(geometry, seed))[0]
     wrong = relabel(labels, sample.labels) != sample.labels
     margin = plug_in_margin(data, labels)
@@ -145,11 +163,13 @@ def law_dataset(replication: int, seed: int, geometry: str) -> Iterator[Record]:
             votes = tally(data, law.thetas, np.ones(N_REPLICATES))
             vote = plurality(votes, stream.rng)
             floor = np.mean((vote != quantized)[votes[0] != votes[1]])
+            # The criteria that alternation reaches from single replicates, and from the vote.
             ends = [converge(data, theta, n)[1] for theta in law.thetas[:N_FOR_BASIN]]
+            polished = converge(data, fit_partition(data, vote, 2).theta, n)[1]
             record |= {
                 "agreement": agreement(vote, labels),
                 "vote_exact": agreement(vote, labels) == 1,
-                "polish_exact": converge(data, fit_partition(data, vote, 2).theta, n)[1] <= target,
+                "polish_exact": polished <= target,
                 "replicate_exact": law.agrees.all(axis=1).mean(),
                 "basin": np.mean(np.array(ends) <= target),
                 "floor": min(floor, 1 - floor),
@@ -161,6 +181,7 @@ def law_dataset(replication: int, seed: int, geometry: str) -> Iterator[Record]:
 
 
 def results(runner: Runner) -> pd.DataFrame:
+    """The records behind Table 1."""
     return runner.run(law_dataset, (Cell({"geometry": name}, N_DATASETS) for name in GEOMETRIES))
 
 
