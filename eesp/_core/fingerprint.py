@@ -16,6 +16,7 @@ def source_of(file: Path) -> bytes:
 
 
 def _source_file(module: str) -> Path | None:
+    """The file of a dotted name, or None if that name is not a module of this package."""
     stem = _ROOT.joinpath(*module.split("."))
     files = (stem.with_suffix(".py"), stem / "__init__.py")
     return next((file for file in files if file.is_file()), None)
@@ -37,14 +38,17 @@ def _read(module: str) -> tuple[bytes, frozenset[str]]:
 @cache
 def code_digest(module: str) -> str:
     """Hash a module of this package together with all that it imports from the package."""
-    reached, waiting = {module}, [module]
+    reached = {module}
+    waiting = [module]
     while waiting:
-        fresh = _read(waiting.pop())[1] - reached
+        _, imported = _read(waiting.pop())
+        fresh = imported - reached
         reached |= fresh
         waiting.extend(fresh)
     digest = hashlib.sha256()
     for name in sorted(filter(_source_file, reached)):
-        digest.update(name.encode() + b"\0" + _read(name)[0])
+        source, _ = _read(name)
+        digest.update(name.encode() + b"\0" + source)
     return digest.hexdigest()[:20]
 
 

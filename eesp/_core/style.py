@@ -44,7 +44,7 @@ def literal(text: object) -> str:
 
 @contextmanager
 def styled_axes(ax: Axes | None) -> Iterator[Axes]:
-    """The caller's axes, or new ones."""
+    """The caller's axes, or new ones, with the book's style in force inside the block."""
     with mpl.rc_context(STYLE):
         yield ax or plt.subplots(figsize=(6.4, 4.2))[1]
 

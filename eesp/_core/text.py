@@ -18,7 +18,7 @@ def printable(text: object) -> str:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Rows whose first entry is a name."""
+    """Lay out rows as text. The first entry of each is a name; the rest are right-aligned."""
     cells = [[f"{x:.6g}" if isinstance(x, float) else printable(x) for x in row] for row in rows]
     sides = ["left"] + ["right"] * (len(headers) - 1)
     return tabulate(cells, headers, disable_numparse=True, colalign=sides)

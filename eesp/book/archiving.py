@@ -27,25 +27,27 @@ _SOURCE_ENTRIES = (
 
 
 def _files_in(path: Path) -> Iterator[Path]:
+    """The path itself if it is a file, and otherwise every file under it."""
     return (file for file in (path, *sorted(path.rglob("*"))) if file.is_file())
 
 
 def _source_files() -> dict[str, Path]:
+    """The source by relative name: what git tracks or, outside a checkout, what was installed."""
     if tracked := origin.git("ls-files", "-z"):
         return {name: SOURCES / name for name in tracked.split("\0") if (SOURCES / name).is_file()}
-    code = (
-        file
-        for file in _PACKAGE.rglob("*.py")
-        if "_sources" not in file.relative_to(_PACKAGE).parts
-    )
-    files = {file.relative_to(_PACKAGE.parent).as_posix(): file for file in code}
-    for file in (file for entry in _SOURCE_ENTRIES for file in _files_in(SOURCES / entry)):
-        if not {"__pycache__", ".ipynb_checkpoints"} & {*file.parts}:
-            files[file.relative_to(SOURCES).as_posix()] = file
+    files = {}
+    for file in _PACKAGE.rglob("*.py"):
+        if "_sources" not in file.relative_to(_PACKAGE).parts:
+            files[file.relative_to(_PACKAGE.parent).as_posix()] = file
+    for entry in _SOURCE_ENTRIES:
+        for file in _files_in(SOURCES / entry):
+            if {"__pycache__", ".ipynb_checkpoints"}.isdisjoint(file.parts):
+                files[file.relative_to(SOURCES).as_posix()] = file
     return files
 
 
 def _describe(notebooks: Mapping[str, Any], sources: Path) -> dict[str, Any]:
+    """The manifest without its checksums. Every chapter must have been built from this source."""
     for name in contents.chapters(sources):
         run = notebooks[name].metadata["eesp"] if name in notebooks else {}
         if run.get("source") != source_digest(contents.source_of(name, sources)):
@@ -70,7 +72,9 @@ def _describe(notebooks: Mapping[str, Any], sources: Path) -> dict[str, Any]:
 
 
 def write(out: Path, notebooks: Mapping[str, Any], target: Path, sources: Path = SOURCES) -> None:
-    manifest, sums = _describe(notebooks, sources), {}
+    """Pack the source and the build in ``out``, whose notebooks these are, into ``target``."""
+    manifest = _describe(notebooks, sources)
+    sums = {}
     files = {f"source/{name}": file for name, file in sorted(_source_files().items())}
     files |= {
         file.relative_to(out).as_posix(): file

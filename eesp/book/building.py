@@ -18,7 +18,9 @@ from eesp.book.execution import Executor, read_source
 from eesp.studies.runner import Runner, connect
 
 PRODUCTS = ("html", "tables", "figures", "executed", "scorecard.csv", "eesp.pdf")
-_MARKER = ".eesp-book"
+_MARKER = ".eesp-book"  # says that the products in a folder are ours to replace
+# Each chapter spreads its studies over every core, so a few at a time keep them all busy.
+_MOST_CHAPTERS_AT_ONCE = 4
 
 
 def executed_notebooks(out: Path, sources: Path = SOURCES) -> dict[str, Any]:
@@ -30,6 +32,8 @@ def executed_notebooks(out: Path, sources: Path = SOURCES) -> dict[str, Any]:
 
 @dataclass
 class Build:
+    """The options of ``eesp book``, and the build that they describe."""
+
     out: Path
     profile: str = "paper"
     seed: int = PAPER_SEED
@@ -43,6 +47,10 @@ class Build:
     report: Callable[[str], None] = print
 
     def run(self) -> None:
+        """Execute the chosen chapters, render the book in a staging folder, and move it to ``out``.
+
+        With ``only``, the other chapters are taken from the last build.
+        """
         known = contents.chapters(self.sources)
         chosen = {name for wanted in self.only for name in contents.find(wanted, known)}
         self._check()
@@ -57,7 +65,8 @@ class Build:
             shutil.rmtree(staging, ignore_errors=True)
             try:
                 notebooks = executed_notebooks(self.out, self.sources) if chosen else {}
-                notebooks |= self._execute([n for n in known if n in (chosen or known)], staging)
+                names = [name for name in known if name in chosen] if chosen else known
+                notebooks |= self._execute(names, staging)
                 self._render(known, notebooks, staging / "tree")
                 self._publish(staging)
             finally:
@@ -67,7 +76,8 @@ class Build:
         self.report(f"The book is at {self.out / 'html' / 'index.html'}")
 
     def _check(self) -> None:
-        Runner(self.profile, self.seed, self.n_datasets)
+        """Raise at once for whatever would otherwise fail late, or replace the user's files."""
+        Runner(self.profile, self.seed, self.n_datasets)  # validates them
         if self.pdf:
             rendering.require_tex()
         if self.scheduler:
@@ -80,6 +90,7 @@ class Build:
             )
 
     def _execute(self, names: list[str], staging: Path) -> dict[str, Any]:
+        """The executed notebook of each of these chapters."""
         jobs = self.jobs or joblib.cpu_count()
         environment = {"EESP_JOBS": str(jobs), "EESP_CACHE": str(cache_folder())}
         if self.scheduler:
@@ -90,14 +101,15 @@ class Build:
         sources = {name: contents.source_of(name, self.sources) for name in names}
         self.report(f"Executing {len(names)} chapter(s) at the {self.profile} profile")
         notebooks = {}
-        # Each chapter spreads its studies over every core, so a few at a time keep them all busy.
-        for name, notebook in Executor(parameters, environment).run(sources, min(jobs, 4)):
+        executor = Executor(parameters, environment)
+        for name, notebook in executor.run(sources, min(jobs, _MOST_CHAPTERS_AT_ONCE)):
             notebooks[name] = notebook
             seconds = notebook.metadata["eesp"]["seconds"]
             self.report(f"[{len(notebooks):>2}/{len(names)}] {name} ({seconds:.0f} s)")
         return notebooks
 
     def _render(self, known: list[str], executed: dict[str, Any], tree: Path) -> None:
+        """Render every chapter in ``tree``. One that was never executed has no outputs."""
         notebooks = {
             name: executed.get(name) or read_source(contents.source_of(name, self.sources))
             for name in known
@@ -112,6 +124,7 @@ class Build:
             rendering.render_pdf(tree, strict)
 
     def _publish(self, staging: Path) -> None:
+        """Move the new products into place, and the old ones to the folder that is deleted."""
         for name in PRODUCTS:
             if (self.out / name).exists():
                 (self.out / name).rename(staging / name)

@@ -25,7 +25,7 @@ from myst_nb import glue
 from eesp._core.seeds import PAPER_SEED, named_rng
 from eesp._core.stored import cache_folder
 from eesp._core.style import STYLE
-from eesp.book.exhibits import EXHIBIT, PAGE, SECONDS, number_of
+from eesp.book.exhibits import EVERY_CELL, EXHIBIT, PAGE, SECONDS, number_of
 from eesp.studies import scoring
 from eesp.studies.runner import Runner
 
@@ -43,12 +43,14 @@ def _show(bundle: Mapping[str, Any]) -> None:
 
 
 def _markdown(frame: pd.DataFrame) -> str:
+    """A table of text as Markdown, with its columns of numbers right-aligned."""
     numeric = [frame[column].str.match(r"[-−*]*\d|$").all() for column in frame]
     sides = ["right" if flag else "left" for flag in numeric]
     return frame.to_markdown(index=False, disable_numparse=True, colalign=sides)
 
 
 def _png(figure: Figure, **options: Any) -> str:
+    """The figure as a PNG image, in base 64."""
     image = io.BytesIO()
     figure.savefig(image, format="png", metadata={"Software": None}, **options)
     if get_ipython():  # elsewhere it is left for plt.show()
@@ -57,6 +59,7 @@ def _png(figure: Figure, **options: Any) -> str:
 
 
 def _titled(name: str, caption: str) -> str:
+    """A caption on one line, after the exhibit's number in its paper if it has one."""
     number = number_of(name)
     return (f"**{number}.** " if number else "") + re.sub(r"\s+", " ", caption).strip()
 
@@ -80,6 +83,7 @@ class Chapter:
         )
 
     def rng(self, *name: object) -> np.random.Generator:
+        """The generator that has this name at the chapter's seed."""
         return named_rng("example", *name, seed=self.runner.seed)
 
     def glue(self, **values: Any) -> None:
@@ -90,6 +94,7 @@ class Chapter:
             glue(name, np.asarray(value).item(), display=False)
 
     def figure(self, figure: Figure, name: str, caption: str, alt: str) -> None:
+        """Show a figure, which the build saves as ``name``. ``alt`` describes it in words."""
         caption = _titled(name, caption)
         exhibit = {"name": name, "caption": caption, "alt": " ".join(alt.split())}
         _show({"image/png": _png(figure, bbox_inches="tight"), EXHIBIT: exhibit})
@@ -108,7 +113,8 @@ class Chapter:
 
         ``draw`` takes a value of each control, and gives a figure and a sentence about it.
         """
-        self.figure(draw(*start)[0], name, caption, alt)
+        first_figure, _ = draw(*start)
+        self.figure(first_figure, name, caption, alt)
         if not get_ipython():
             return
         drawn = (draw(*values) for values in itertools.product(*controls.values()))
@@ -140,12 +146,16 @@ class Chapter:
         formats: str | Mapping[str, str] = ".3f",
         timed: bool = False,
     ) -> None:
-        """``formats`` is for the floats. A ``timed`` table differs from machine to machine."""
+        """Show a table, which the build saves as ``name``.
+
+        ``formats`` is for the floats: one format, or one for each column. A ``timed`` table differs
+        from machine to machine, so it is not compared with the reference.
+        """
         text = frame.astype(str)
         for column in frame.select_dtypes("float"):
             form = formats if isinstance(formats, str) else formats.get(column, ".3f")
             text[column] = ["" if np.isnan(x) else format(x, form) for x in frame[column]]
-        self._show_table(name, caption, text, frame, [[None, None]] if timed else [])
+        self._show_table(name, caption, text, frame, [EVERY_CELL] if timed else [])
 
     def reproduction(
         self, table: scoring.Reproduction, caption: str, headers: Mapping[str, str]
@@ -165,7 +175,8 @@ class Chapter:
 
         text = table.layout(map(shown, table.cells.itertuples()))
         timings = np.argwhere(table.layout(table.cells["verdict"]) == scoring.TIMING).tolist()
-        text, names = text.rename(columns=dict(headers)), [headers.get(k, k) for k in table.keys]
+        text = text.rename(columns=dict(headers))
+        names = [headers.get(key, key) for key in table.keys]
         # One column of labels, which stays in view while the rest scroll.
         labels = (
             text[names].replace(dict(headers)).agg(lambda row: "; ".join(filter(None, row)), axis=1)
@@ -189,7 +200,9 @@ class Chapter:
         timings: list[Any],
         **more: str,
     ) -> None:
-        caption, body = _titled(name, caption), _markdown(text)
+        """Show ``text``, and attach ``values`` as the table's CSV file."""
+        caption = _titled(name, caption)
+        body = _markdown(text)
         exhibit = {"name": name, "caption": caption, "body": body, "csv": _csv(values)}
         bundle = {
             "text/markdown": f"{caption}\n\n{body}",

@@ -14,6 +14,7 @@ from eesp._core.resources import SOURCES
 
 
 def _pages(entry: Any) -> Iterator[str]:
+    """The files that an entry of the table of contents names, at any depth."""
     if "file" in entry:
         yield entry["file"]
     for key in ("parts", "chapters", "sections"):
@@ -37,7 +38,8 @@ def taught(chapter: str) -> SimpleNamespace:
 
     Later chapters build on it, and the tests hold the package's kernels to it.
     """
-    source, names = source_of(chapter), {"__name__": chapter}
+    source = source_of(chapter)
+    names = {"__name__": chapter}
     for cell in re.split(r"^(?=# %%)", source.read_text("utf-8"), flags=re.M):
         if '"twin"' in cell.partition("\n")[0]:
             exec(compile(cell, f"<{chapter}>", "exec"), names)

@@ -13,7 +13,7 @@ from pybtex.database import parse_file
 from eesp.book.exhibits import EXHIBIT, PAGE, SECONDS, outputs_of
 
 _GLUED = "application/papermill.record/text/plain"
-_EQUATION_LABEL = r"(\s*)\$\$ *\(([\w-]+)\)$"
+_EQUATION_LABEL = r"(?P<space>\s*)\$\$ *\((?P<label>[\w-]+)\)$"
 _BOX = re.compile(
     r"^(:{3,})\{(?P<kind>\w+)\}(?P<title>.*)\n(?P<options>(?::\w+:.*\n)*)(?P<body>[\s\S]*?)^\1$",
     re.M,
@@ -25,14 +25,13 @@ def authors(bibliography: Path) -> dict[str, tuple[str, str]]:
     found = {}
     for key, entry in parse_file(bibliography, "bibtex").entries.items():
         names = [" ".join(map(str, who.rich_last_names)) for who in entry.persons["author"]]
-        found[key] = (
-            f"{names[0]} et al." if names[2:] else " and ".join(names),
-            entry.fields["year"],
-        )
+        cited = f"{names[0]} et al." if len(names) > 2 else " and ".join(names)
+        found[key] = (cited, entry.fields["year"])
     return found
 
 
 def _glued(notebook: Any) -> dict[str, str]:
+    """The text of each value that the chapter glued, by its name."""
     return {
         output.metadata["scrapbook"]["name"]: output.data[_GLUED]
         for output in outputs_of(notebook)
@@ -41,6 +40,7 @@ def _glued(notebook: Any) -> dict[str, str]:
 
 
 def _formatted(text: str | None, form: str | None) -> str:
+    """A glued value as the prose shows it, in the format ``form`` if there is one."""
     if text is None:  # the chapter has not been executed
         return "…"
     if not form:
@@ -49,7 +49,10 @@ def _formatted(text: str | None, form: str | None) -> str:
 
 
 def _box(match: re.Match[str]) -> str:
-    """In HTML. Jupyter would typeset Markdown's "> " inside a formula as a greater-than sign."""
+    """An admonition, and those inside it, as HTML.
+
+    Markdown's quotation will not do: Jupyter typesets its "> " inside a formula as a sign.
+    """
     title = match["title"].strip() or match["kind"].title()
     body = _BOX.sub(_box, match["body"]).strip()
     if "dropdown" in match["options"]:
@@ -63,11 +66,15 @@ def plain_markdown(
     references: Mapping[str, tuple[str, str]],
     equations: Mapping[str, int],
 ) -> str:
-    """``equations`` has the number of each label in the chapter."""
+    """MyST text with its roles and directives replaced by what they would show.
+
+    ``equations`` has the number of each label in the chapter.
+    """
 
     def cite(match: re.Match[str]) -> str:
-        works = [references[key.strip()] for key in match[2].split(",")]
-        if match[1] == "t":
+        style, keys = match.groups()
+        works = [references[key.strip()] for key in keys.split(",")]
+        if style == "t":
             return ", ".join(f"{names} ({year})" for names, year in works)
         return f"({'; '.join(f'{names}, {year}' for names, year in works)})"
 
@@ -75,12 +82,19 @@ def plain_markdown(
         number = equations.get(match[1])
         return f"({number})" if number else "(in another chapter)"
 
+    def glued_value(match: re.Match[str]) -> str:
+        name, form = match.groups()
+        return _formatted(glued.get(name), form)
+
+    def tagged(match: re.Match[str]) -> str:
+        return f"\\tag{{{equations[match['label']]}}}{match['space']}$$"
+
     rules: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
-        (r"\{glue:text\}`(\w+)(?::([^`]+))?`", lambda m: _formatted(glued.get(m[1]), m[2])),
+        (r"\{glue:text\}`(\w+)(?::([^`]+))?`", glued_value),
         (r"\{cite:([pt])\}`([^`]+)`", cite),
-        (_EQUATION_LABEL, lambda m: f"\\tag{{{equations[m[2]]}}}{m[1]}$$"),
+        (_EQUATION_LABEL, tagged),
         (r"\{eq\}`([\w-]+)`", equation),
-        (r"^(?:\([\w-]+\)=|```\{index\}.*\n```)\n", ""),
+        (r"^(?:\([\w-]+\)=|```\{index\}.*\n```)\n", ""),  # anchors and index entries
         (r"\{(?:download|ref|doc|term)\}`([^`<]+?)(?: <[^`]+>)?`", r"\1"),
         (r"\[([^][]+)\]\((?!https?:)[\w./#-]+\)", r"\1"),  # other pages do not come along
     ]
@@ -90,8 +104,9 @@ def plain_markdown(
 
 
 def _equations(notebook: Any) -> dict[str, int]:
+    """The number of each labelled equation, from 1."""
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    labels = [match[2] for match in re.finditer(_EQUATION_LABEL, prose, re.M)]
+    labels = [match["label"] for match in re.finditer(_EQUATION_LABEL, prose, re.M)]
     return {label: number for number, label in enumerate(labels, 1)}
 
 

@@ -16,7 +16,7 @@ import nbformat
 import papermill
 
 from eesp._core.fingerprint import package_digest, source_of
-from eesp.book.kernels import Kernel
+from eesp.book.kernels import JupyterKernel
 
 _KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -26,11 +26,12 @@ class ChapterError(RuntimeError):
 
 
 def source_digest(source: Path) -> str:
-    """Changes whenever the chapter or the package does."""
+    """A hash that changes whenever the chapter or the package does."""
     return hashlib.sha256(source_of(source) + package_digest().encode()).hexdigest()
 
 
 def read_source(source: Path) -> Any:
+    """A chapter's source file as a notebook that has not been executed."""
     notebook = jupytext.read(source)
     notebook.metadata.pop("jupytext", None)
     notebook.metadata.setdefault("kernelspec", _KERNELSPEC)
@@ -39,7 +40,7 @@ def read_source(source: Path) -> Any:
 
 
 def _joined(outputs: list[Any]) -> list[Any]:
-    """The kernel sends printed text in pieces, which may end in the middle of a line."""
+    """Join the pieces in which printed text arrives, since one may end in the middle of a line."""
     joined: list[Any] = []
     for output in outputs:
         if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
@@ -58,7 +59,8 @@ def _tidy(notebook: Any) -> None:
         if "injected-parameters" in tags and cells:
             cells[-1].source = cell.source.strip()
             continue
-        cell.metadata, cell.id = {"tags": tags} if tags else {}, f"cell-{len(cells)}"
+        cell.metadata = {"tags": tags} if tags else {}
+        cell.id = f"cell-{len(cells)}"
         if cell.cell_type == "code":
             cell.outputs = _joined(cell.outputs)
         cells.append(cell)
@@ -71,13 +73,14 @@ class Executor:
     def __init__(self, parameters: Mapping[str, Any], environment: Mapping[str, str]) -> None:
         self._parameters = dict(parameters)
         self._environment = {**os.environ, "EESP_QUIET": "1", **environment}
-        self._running: set[Kernel] = set()
-        self._lock, self._stopped = threading.Lock(), False
+        self._running: set[JupyterKernel] = set()
+        self._stopped = False
+        self._lock = threading.Lock()  # guards the two above
 
     def run(self, sources: Mapping[str, Path], jobs: int) -> Iterator[tuple[str, Any]]:
         """Each chapter's name and executed notebook, as it finishes."""
         with ThreadPoolExecutor(jobs) as pool:
-            names = {pool.submit(self._execute, *item): item[0] for item in sources.items()}
+            names = {pool.submit(self._execute, name, file): name for name, file in sources.items()}
             try:
                 for future in as_completed(names):
                     yield names[future], future.result()
@@ -91,19 +94,23 @@ class Executor:
                 kernel.process.kill()
 
     def _execute(self, name: str, source: Path) -> Any:
-        start, notebook = time.monotonic(), read_source(source)
+        """A chapter's executed notebook, or None if the build stopped before its turn."""
+        start = time.monotonic()
+        notebook = read_source(source)
         with tempfile.TemporaryDirectory() as folder:
             with self._lock:
                 if self._stopped:
                     return None
-                self._running.add(kernel := Kernel(Path(folder), self._environment))
+                kernel = JupyterKernel(Path(folder), self._environment)
+                self._running.add(kernel)
             try:
-                nbformat.write(notebook, file := Path(folder, "chapter.ipynb"))
+                file = Path(folder, "chapter.ipynb")
+                nbformat.write(notebook, file)
                 notebook = papermill.execute_notebook(
                     file, None, self._parameters, km=kernel, progress_bar=False
                 )
             except (papermill.PapermillExecutionError, RuntimeError) as error:
-                plain = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+                plain = re.sub(r"\x1b\[[\d;]*m", "", str(error))  # without the terminal's colours
                 raise ChapterError(f"Chapter {name} failed: {plain}") from None
             finally:
                 with self._lock:

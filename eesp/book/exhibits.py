@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+# The media types of the book's own outputs.
 EXHIBIT = "application/vnd.eesp.exhibit+json"
 PAGE = "application/vnd.eesp.page+json"  # MyST that only the page shows
-SECONDS = "application/vnd.eesp.seconds+json"
+SECONDS = "application/vnd.eesp.seconds+json"  # the processor time of a study
+EVERY_CELL = [None, None]  # as an entry of an exhibit's timings
 
 
 def number_of(name: str) -> str | None:
-    """ "Table 4" for ``orujov_table04``; nothing for an exhibit that is not in a paper."""
+    """The number of an exhibit in its paper, such as "Table 4" for ``orujov_table04``, if any."""
     match = re.fullmatch(r"[a-z]+_(table|figure)(\d+)", name)
     return f"{match[1].title()} {int(match[2])}" if match else None
 
@@ -33,6 +35,7 @@ class Exhibit(NamedTuple):
 
     @property
     def path(self) -> str:
+        """Where its file goes in the build. Only a figure has ``alt`` text."""
         if self.alt:
             return f"figures/{self.name}.png"
         return "scorecard.csv" if self.name == "scorecard" else f"tables/{self.name}.csv"
@@ -51,7 +54,9 @@ def outputs_of(notebook: Any) -> Iterator[Any]:
 
 
 def in_output(output: Any) -> Exhibit | None:
-    if not (fields := dict(output.get("data", {}).get(EXHIBIT, {}))):
+    """The exhibit that a cell's output carries, if any."""
+    fields = dict(output.get("data", {}).get(EXHIBIT, {}))
+    if not fields:
         return None
     image = output["data"].get("image/png")
     content = base64.b64decode(image) if image else fields.pop("csv").encode()

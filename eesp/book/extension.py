@@ -1,4 +1,4 @@
-"""A Sphinx extension that keeps the pages off the network, and aims search hits."""
+"""A Sphinx extension that keeps the pages off the network, and gives search hits their text."""
 
 from typing import Any
 
@@ -7,7 +7,10 @@ from sphinx.transforms import SphinxTransform
 
 
 class _AimIndexEntries(SphinxTransform):
-    """At the thing itself. Its later ids are empty spans, of which search can show nothing."""
+    """Point each index entry at the first id of its element.
+
+    The later ids become empty spans, for which a search hit would have no text to show.
+    """
 
     default_priority = 800  # after ids reach their elements, and before the index is collected
 

@@ -7,9 +7,10 @@ from typing import Any
 from eesp.book import exhibits
 
 PAPERS = {"orujov": "Orujov", "scaffold": "Raykov and Little"}
+_ANY_AUTHOR = "|".join(PAPERS.values())
 # A chapter names what it covers in a line such as "*Orujov, section 6.*".
-_COVERS = re.compile(rf"^\*({'|'.join(PAPERS.values())}), (.+)\.\*$", re.M)
-# A result is a box of that class, a numbered algorithm's box, or a paragraph like "**Remark 4.6.**".
+_COVERS = re.compile(rf"^\*(?P<author>{_ANY_AUTHOR}), (?P<parts>.+)\.\*$", re.M)
+# A result is a box of that class, a numbered algorithm's box, or a paragraph like "**Remark 4.6**".
 _RESULT = re.compile(
     r"^:{3,}\{admonition\} (?P<box>.+(?=\n:class: result\n)|Algorithm \d+(?: \(.+\))?)\n"
     r"|^\*\*(?P<paragraph>Remark \d[^*\n]*?)\.?\*\*",
@@ -22,14 +23,14 @@ def download_link(chapter: str) -> str:
 
 
 def found_by(*queries: str | None) -> str:
-    """Makes what follows the first hit of a search for any of these."""
+    """Index entries that make what follows them the first hit of a search for any of these."""
     return "".join(f"```{{index}} ! {query}\n```\n" for query in queries if query)
 
 
 def sections(notebook: Any) -> list[str]:
     """Such as "Section 3.4" and "Appendix D", for a chapter that covers those of a paper."""
     covers = _COVERS.search(notebook.cells[0].source)
-    numbers = re.findall(r"\b[\dA-Z](?:\.\d+)?\b", covers[2]) if covers else []
+    numbers = re.findall(r"\b[\dA-Z](?:\.\d+)?\b", covers["parts"]) if covers else []
     return [f"{'Section' if number[0].isdigit() else 'Appendix'} {number}" for number in numbers]
 
 
@@ -48,7 +49,7 @@ def _anchor(chapter: str, result: re.Match[str]) -> str:
 
 
 def with_findable_results(chapter: str, prose: str) -> str:
-    """Gives each result an anchor, and a place in search."""
+    """The prose with an anchor and an index entry for each of its results."""
 
     def findable(result: re.Match[str]) -> str:
         number = re.search(r"\d+\.\d+", _label(result))
@@ -78,8 +79,8 @@ def of_papers(notebooks: Mapping[str, Any]) -> str:
     for name, notebook in notebooks.items():
         links = f"{{doc}}`/{name}` | {download_link(name)}"
         if covers := _COVERS.search(notebook.cells[0].source):
-            covered = covers[2][0].upper() + covers[2][1:]
-            parts[covers[1]].append(f"| {covered} | {links} |")
+            covered = covers["parts"]
+            parts[covers["author"]].append(f"| {covered[0].upper()}{covered[1:]} | {links} |")
         for exhibit in exhibits.in_notebook(notebook):
             if number := exhibits.number_of(exhibit.name):
                 kind, count = number.split()

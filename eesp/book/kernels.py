@@ -25,11 +25,13 @@ _IMPORTS = [
 
 
 def _end_with_the_build() -> None:
+    """Wait for the parent process to end, however it does, and then end this one."""
     multiprocessing.parent_process().join()  # type: ignore[union-attr]
     os._exit(1)
 
 
 def _serve(connection_file: str, environment: Mapping[str, str]) -> None:
+    """The kernel's process: take on the build's environment, and run IPython until killed."""
     import matplotlib
     from ipykernel.kernelapp import launch_new_instance
 
@@ -48,8 +50,8 @@ def _serve(connection_file: str, environment: Mapping[str, str]) -> None:
     launch_new_instance(["-f", connection_file, "--HistoryManager.enabled=False"])
 
 
-class Kernel(KernelManager):
-    """Starts at once, in ``folder``."""
+class JupyterKernel(KernelManager):
+    """A kernel for papermill to execute one chapter in. It starts at once, in ``folder``."""
 
     has_kernel = True
 
@@ -79,6 +81,7 @@ class Kernel(KernelManager):
         return not multiprocessing.connection.wait([self.process.sentinel], 0)
 
     def client(self, **options: Any) -> Any:
+        """A new client of this kernel, which ``close`` will stop."""
         self._clients.append(super().client(**options))
         return self._clients[-1]
 

@@ -10,6 +10,8 @@ import yaml
 from eesp import __version__
 from eesp._core.resources import SOURCES
 
+_GITHUB = "https://github.com/"
+
 
 def git(*arguments: str) -> str | None:
     """What git prints, if the project is a checkout."""
@@ -21,6 +23,7 @@ def git(*arguments: str) -> str | None:
 
 @cache
 def commit() -> str | None:
+    """The hash of the commit that is checked out, or None outside a checkout."""
     return (git("rev-parse", "HEAD") or "").strip() or None
 
 
@@ -32,16 +35,21 @@ def repository() -> str | None:
     """The address in the citation file or, in GitHub's workflow, that of the repository."""
     cited = yaml.safe_load((SOURCES / "CITATION.cff").read_text("utf-8")).get("repository-code")
     hosted = os.environ.get("GITHUB_REPOSITORY")
-    return cited or (hosted and f"https://github.com/{hosted}")
+    return cited or (hosted and f"{_GITHUB}{hosted}")
 
 
 def links(chapter: str) -> list[str]:
-    if not (address := repository()):
+    """Markdown links to a chapter's published source and, if that is on GitHub, to Binder."""
+    address = repository()
+    if not address:
         return []
-    revision, file = _revision(), f"notebooks/{chapter}.py"
-    binder = address.replace("https://github.com/", "https://mybinder.org/v2/gh/")
-    launch = [f"[launch on Binder]({binder}/{revision}?labpath={file})"]
-    return [f"[source]({address}/blob/{revision}/{file})", *launch * (binder != address)]
+    revision = _revision()
+    file = f"notebooks/{chapter}.py"
+    found = [f"[source]({address}/blob/{revision}/{file})"]
+    if address.startswith(_GITHUB):
+        binder = address.replace(_GITHUB, "https://mybinder.org/v2/gh/")
+        found.append(f"[launch on Binder]({binder}/{revision}?labpath={file})")
+    return found
 
 
 def install_step() -> str:
@@ -52,11 +60,13 @@ def install_step() -> str:
 
 
 def how_to_install() -> str:
+    """The sentence that tells the reader of a downloaded notebook what to install."""
     version = f"eesp {__version__}" + (f" at commit {commit()}" if commit() else "")
     return f"This notebook needs {version}: {install_step()}."
 
 
 def bibtex() -> str:
+    """The BibTeX entry that cites this version."""
     fields = {
         "author": "{The eesp contributors}",
         "title": "eesp: an executable companion to two papers on exact clustering",

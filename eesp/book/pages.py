@@ -63,11 +63,13 @@ def _shows_parameters(notebook: Any) -> bool:
 
 
 def _folded(cell: Any, prompt: str) -> None:
+    """Hide a cell behind a button that says ``prompt``. This changes the cell in place."""
     prompts = {"code_prompt_show": prompt, "code_prompt_hide": "Hide it"}
     cell.metadata = {"tags": ["hide-cell"], "mystnb": prompts}
 
 
 def _directive(exhibit: Exhibit) -> str:
+    """The MyST that shows an exhibit, with its caption, its anchor and its downloads."""
     entry = indexes.found_by(exhibits.number_of(exhibit.name))
     if exhibit.alt:  # with a width, the image links to itself at full size
         options = f':name: {exhibit.anchor}\n:width: 100%\n:alt: "{exhibit.alt}"'
@@ -82,6 +84,22 @@ def _directive(exhibit: Exhibit) -> str:
         f"{entry}::::{{container}} exhibit\n:name: {exhibit.anchor}\n\n"
         f"{exhibit.caption} {link}\n\n{exhibit.body}\n::::"
     )
+
+
+def _take_exhibits(cell: Any) -> list[Any]:
+    """Remove the book's own outputs from a code cell, and return the cells of MyST for them."""
+    myst_cells = []
+    ordinary = []
+    for output in cell.outputs:
+        data = output.get("data", {})
+        if PAGE in data:
+            myst_cells.append(new_markdown_cell(data[PAGE]["myst"]))
+        elif exhibit := exhibits.in_output(output):
+            myst_cells.append(new_markdown_cell(_directive(exhibit)))
+        elif EXHIBIT not in data and SECONDS not in data:
+            ordinary.append(output)
+    cell.outputs = ordinary
+    return myst_cells
 
 
 def as_page(name: str, notebook: Any) -> Any:
@@ -101,16 +119,7 @@ def as_page(name: str, notebook: Any) -> Any:
             continue
         if "solution" in _tags(cell):
             _folded(cell, "Show the solution")
-        outputs = cell.outputs
-        cell.outputs = []
-        for output in outputs:
-            data = output.get("data", {})
-            if PAGE in data:
-                cells.append(new_markdown_cell(data[PAGE]["myst"]))
-            elif exhibit := exhibits.in_output(output):
-                cells.append(new_markdown_cell(_directive(exhibit)))
-            elif not {EXHIBIT, SECONDS} & {*data}:
-                cell.outputs.append(output)
+        cells.extend(_take_exhibits(cell))
     page.cells = cells
     return page
 

@@ -24,11 +24,22 @@ def _write(file: Path, content: bytes) -> None:
     file.write_bytes(content)
 
 
+def _config(notebooks: Mapping[str, Any], sources: Path) -> dict[str, Any]:
+    """The book's settings, with this version, and a banner if any chapter had the quick profile."""
+    config = yaml.safe_load((sources / "_config.yml").read_text("utf-8"))
+    sphinx = config["sphinx"]["config"]
+    sphinx |= {"release": __version__, "version": __version__}
+    if any(book.metadata.get("eesp", {}).get("profile") == "quick" for book in notebooks.values()):
+        sphinx["html_theme_options"]["announcement"] = _QUICK
+    return config
+
+
 def stage(notebooks: Mapping[str, Any], sources: Path, tree: Path) -> None:
     """Fill ``tree`` with the pages, the tables, the figures and the executed notebooks."""
     for file in (sources / "book").rglob("*.*"):  # contents only: the install may be read-only
         _write(tree / file.relative_to(sources / "book"), file.read_bytes())
-    references, install = downloads.authors(tree / "references.bib"), origin.how_to_install()
+    references = downloads.authors(tree / "references.bib")
+    install = origin.how_to_install()
     for name, notebook in notebooks.items():
         download = downloads.for_jupyter(notebook, references, install)
         _write(tree / "downloads" / f"{name}.ipynb", nbformat.writes(download).encode())
@@ -46,14 +57,12 @@ def stage(notebooks: Mapping[str, Any], sources: Path, tree: Path) -> None:
     _write(tree / "results.inc", indexes.of_results(notebooks).encode())
     _write(tree / "papers.inc", indexes.of_papers(notebooks).encode())
     _write(tree / "_toc.yml", (sources / "_toc.yml").read_bytes())
-    config = yaml.safe_load((sources / "_config.yml").read_text("utf-8"))
-    config["sphinx"]["config"] |= {"release": __version__, "version": __version__}
-    if any(book.metadata.get("eesp", {}).get("profile") == "quick" for book in notebooks.values()):
-        config["sphinx"]["config"]["html_theme_options"]["announcement"] = _QUICK
+    config = _config(notebooks, sources)
     _write(tree / "_config.yml", json.dumps(config, ensure_ascii=False).encode())
 
 
 def _run(command: list[str], folder: Path, what: str, advice: str = "") -> None:
+    """Run a command quietly. If it fails, raise an error that quotes what it printed."""
     done = subprocess.run(
         command,
         cwd=folder,
@@ -63,18 +72,23 @@ def _run(command: list[str], folder: Path, what: str, advice: str = "") -> None:
         errors="replace",
     )
     if done.returncode:
-        tail = (done.stdout.splitlines()[-25:], done.stderr.splitlines()[:40])
-        raise RuntimeError("\n".join([f"{what} failed.{advice}", *tail[0], *tail[1]]))
+        last_output = done.stdout.splitlines()[-25:]
+        first_errors = done.stderr.splitlines()[:40]
+        raise RuntimeError("\n".join([f"{what} failed.{advice}", *last_output, *first_errors]))
 
 
 def _jupyter_book(tree: Path, builder: str, strict: bool) -> Path:
+    """Run a Sphinx builder, and return its folder. With ``strict``, a warning is an error."""
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    command += [".", "--quiet", "--builder", builder] + ["-W", "--keep-going"] * strict
+    command += [".", "--quiet", "--builder", builder]
+    if strict:
+        command += ["-W", "--keep-going"]
     _run(command, tree, "Rendering")
     return tree / "_build" / builder
 
 
 def render_html(tree: Path, strict: bool) -> None:
+    """Render the staged pages into ``tree / "html"``."""
     _jupyter_book(tree, "html", strict).rename(tree / "html")
     (tree / "html" / ".nojekyll").touch()
 
@@ -87,6 +101,7 @@ def require_tex() -> None:
 
 
 def render_pdf(tree: Path, strict: bool) -> None:
+    """Render the pages into ``tree / "eesp.pdf"``. This edits them, so render the HTML first."""
     for page in tree.rglob("*.ipynb"):  # paper cannot fold code away
         if page.relative_to(tree).parts[0] not in ("executed", "downloads", "html", "_build"):
             page.write_bytes(page.read_bytes().replace(b'"hide-input"', b'"remove-input"'))

@@ -55,9 +55,11 @@ def book(parameters: tuple[tuple[str, Any], ...], **options: Any) -> None:
 
 
 def _built(out: Path) -> dict[str, Any]:
+    """The executed notebooks of the build in ``out``, which must exist."""
     from eesp.book.building import executed_notebooks
 
-    if not (notebooks := executed_notebooks(out)):
+    notebooks = executed_notebooks(out)
+    if not notebooks:
         raise ValueError(f"There is no build in {out}. Run eesp book first.")
     return notebooks
 
@@ -76,15 +78,14 @@ def verify(archive: Path | None, out: Path, compare: bool, update: bool) -> None
 
         manifest, expected = check(archive)
         click.echo(f"All {len(manifest['sha256']):,} files of {archive} match their checksums.")
-        out_given = (
-            click.get_current_context().get_parameter_source("out") != ParameterSource.DEFAULT
-        )
-        if not (compare or out_given):
+        out_source = click.get_current_context().get_parameter_source("out")
+        if not compare and out_source == ParameterSource.DEFAULT:  # --out implies --compare
             return
     _require_book_tools()
     from eesp.book import verification
 
-    tables = verification.tables_of(notebooks := _built(out))
+    notebooks = _built(out)
+    tables = verification.tables_of(notebooks)
     if not archive:
         verification.require_default_parameters(notebooks)
         if update:
