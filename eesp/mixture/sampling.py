@@ -159,7 +159,7 @@ def sample_partitions(
         if c % 2:  # a start elsewhere lets R-hat see a stuck chain
             labels = sweeps.scattered_labels(model.points, min(_SCATTERED, factors.most), rng)
         guide = split_merge.make_guide(graph, guidance, float(edge_share), points.shape[1])
-        record = sweeps.Record(n_clusters[c], log_posterior[c], partitions[c], kept)
+        record = sweeps.Trace(n_clusters[c], log_posterior[c], partitions[c], kept)
         runs.append(_Run(model, factors, gibbs.start(model, labels), guide, n_moves, record, rng))
 
     with ThreadPoolExecutor(min(joblib.effective_n_jobs(n_jobs), n_chains)) as pool:
@@ -202,7 +202,7 @@ class _Run:
     chain: Chain
     guide: split_merge.Guide
     n_moves: int
-    record: sweeps.Record
+    record: sweeps.Trace
     rng: np.random.Generator
 
     def work_per_sweep(self) -> float:

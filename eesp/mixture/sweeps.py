@@ -14,7 +14,7 @@ from eesp.mixture.split_merge import Guide
 from eesp.scaffold.wishart import Whitened
 
 
-class Record(NamedTuple):
+class Trace(NamedTuple):
     """Where a chain writes its state after each sweep."""
 
     n_clusters: Ints
@@ -31,7 +31,7 @@ def _sweep(
     guide: Guide,
     n_moves: int,
     sweeps: tuple[int, int],
-    record: Record,
+    record: Trace,
     limit: int,
     rng: Generator,
 ) -> int:
@@ -73,7 +73,7 @@ def advance(
     guide: Guide,
     n_moves: int,
     sweeps: tuple[int, int],
-    record: Record,
+    record: Trace,
     rng: Generator,
 ) -> Chain:
     """Run these sweeps. The chain that is returned may have more room."""
