@@ -156,7 +156,7 @@ FAULTS = {
         RECURRENCE,
         [
             ("alive = least <= search", "alive = 1.2 * least <= search"),
-            ("2 if frame[_K] == 2 else 1", "2"),
+            ("REFUSED if frame[_K] == 2 else BLOCK", "REFUSED"),
             ("not (count or cost.collapsed)", "not count"),
             ("k - n_pieces + 1)", "max(1, k - n_pieces))"),
         ],
@@ -165,7 +165,7 @@ FAULTS = {
         f"{RECURRENCE} -k forest",
         [
             ("- best * (1 - SEARCH_TOLERANCE)", "- best * 0.9"),
-            ("masses[i] * mass / (mass - masses[i])", "masses[i]"),
+            ("taken[i] * weight / (weight - taken[i])", "taken[i]"),
         ],
     ),
     "regression/adaptive.py": (
