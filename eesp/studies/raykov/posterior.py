@@ -60,7 +60,7 @@ def two_chains(like: Draws, guide: Guide, n_moves: int, rng: Generator) -> Draws
     partitions = np.empty((2, N_SWEEPS, N), np.int32)
     moves = np.zeros(4, np.int64)
     for c, count in enumerate((1, min(10, prior.most))):
-        record = sweeps.Record(n_clusters[c], log_posterior[c], partitions[c], np.arange(N_SWEEPS))
+        record = sweeps.Trace(n_clusters[c], log_posterior[c], partitions[c], np.arange(N_SWEEPS))
         chain = gibbs.start(model, sweeps.scattered_labels(model.points, count, rng))
         for span in ((0, BURN_IN), (BURN_IN, N_SWEEPS)):
             chain.counts[SPLITS_TRIED:] = 0

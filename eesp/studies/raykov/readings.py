@@ -86,7 +86,7 @@ def posterior_states(
     n = len(model.points)
     labels = np.empty((N_STATES, n), np.int64)
     auxiliaries = np.empty(N_STATES)
-    unused = sweeps.Record(
+    unused = sweeps.Trace(
         n_clusters=np.empty(BURN_IN, np.int64),
         log_posterior=np.empty(BURN_IN),
         partitions=np.empty((0, n), np.int32),
