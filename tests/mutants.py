@@ -24,9 +24,9 @@ FAULTS = {
         [
             ("suffixes[depth + 1] >= cutoff", "suffixes[depth + 1] * 1.1 >= cutoff"),
             ("latest[depth, k - 1] == 0", "latest[depth, k - 1] <= 1"),
-            ("cutoff, budget = best * (1 -", "cutoff, budget = best * (0.9 -"),
+            ("cutoff = best * (1 -", "cutoff = best * (0.9 -"),
             ("cutoff = cost * (1.0 -", "cutoff = cost * (0.5 -"),
-            ("at_least(floor, error)", "at_least(floor, 0.0)"),
+            ("at_least(cost, error)", "at_least(cost, 0.0)"),
         ],
     ),
     "_core/least_squares.py": (
@@ -50,16 +50,16 @@ FAULTS = {
             ("[::-1][: K - 1].sum()", "[::-1][: K - 2].sum()"),
         ],
     ),
-    "regression/exact/incumbent.py": (
+    "regression/exact/best_partition.py": (
         f"{RATIONAL} -k 'false and (planes or two)'",
         [("if 2 * error < SUM_ERROR", "if 0 < SUM_ERROR")],
     ),
     "_core/segmentation.py": (
         "_core/test_segmentation.py",
         [
-            ("_beats(line, cost, stop, queue[tail], turns[tail])", "False"),
+            ("_beats(line, cost, stop, queue[tail], takeovers[tail])", "False"),
             ("(ahead[-1, -1] + slack)", "(ahead[-1, -1] + 0 * slack)"),
-            ("np.minimum(lasts + 1, m)", "np.minimum(firsts + 1, m)"),
+            ("np.minimum(lasts + 1, n_bins)", "np.minimum(firsts + 1, n_bins)"),
             ("starts[j - step] if", "starts[j - step] + 1 if"),
             ("starts[j + step] if", "max(starts[j + step] - 1, earliest) if"),
         ],
@@ -70,7 +70,7 @@ FAULTS = {
             ("while not incumbent.is_certified:", "while False:"),
             ("raise_bound(duals.sum() - K * top)", "raise_bound(duals.sum() - K * own)"),
             ("top - (incumbent.cutoff - bound)", "top - (incumbent.cutoff - bound) / 2"),
-            ("shortfalls[open_] < spare", "shortfalls[open_] < spare / 2"),
+            ("shortfalls[candidates] < spare", "shortfalls[candidates] < spare / 2"),
             ("elif len(chosen) < K:", "elif len(chosen) < K - 1:"),
             ("if profits is None:\n        return", "if profits is None:\n        profits = {}"),
         ],
@@ -78,12 +78,12 @@ FAULTS = {
     "kmeans/pricing.py": (
         f"{KMEANS} -k 'pricing or margin'",
         [
-            ("max(offset - radius, 0.0)", "max(offset - radius / 2, 0.0)"),
-            ("bound += step * (2 * abs(pull) - mass * step)", "bound += 0.0"),
-            ("if terms[0, i] > 0.0:", "if terms[2, i] > 0.0:"),
+            ("max(offset - half_width, 0.0)", "max(offset - half_width / 2, 0.0)"),
+            ("bound += step * (2 * abs(moment) - mass * step)", "bound += 0.0"),
+            ("if terms.highest[i] > 0.0:", "if terms.middle[i] > 0.0:"),
             ("if bound <= enough:", "if 0.95 * bound <= enough:"),
-            (".sum(axis=1) > spare", ".sum(axis=1) > spare / 4"),
-            ("terms[0] >= -spare", "terms[0] >= -spare / 4"),
+            ("farthest > spare", "farthest > spare / 4"),
+            ("terms.highest >= -spare", "terms.highest >= -spare / 4"),
         ],
     ),
     "kmeans/spatial_branch_and_bound.py": (
@@ -141,7 +141,7 @@ FAULTS = {
             ("abs(side) <= u_reach + v_reach", "abs(side) <= u_reach"),
             ("<= units[i, _RANK] < last_split", "< units[i, _RANK] < last_split"),
             ("if lower >= cutoff:", "if lower >= 0.9 * cutoff:"),
-            ("at_least(lower, one + two)", "at_least(lower, 0.0)"),
+            ("at_least(lower, error + other_error)", "at_least(lower, 0.0)"),
             ("_LAST_SPLIT] + 1", "_LAST_SPLIT] + 2"),
         ],
     ),
@@ -173,7 +173,7 @@ FAULTS = {
         [
             ("np.flatnonzero(~flagged) if", "np.arange(len(flagged)) if"),
             ("min(squares[i], cap)", "squares[i]"),
-            ("**2), losses[:0]", "**2), losses"),
+            ("losses = losses[:0]", "losses = losses[:]"),
         ],
     ),
 }

@@ -1,10 +1,16 @@
-"""The least-squares accumulator.
+"""Least squares that takes one row at a time, by Givens rotations without square roots.
 
-A *factor* is the square-root-free triangular factor of [design, response] (Gentleman's form):
-pivots on the diagonal, the last of them the residual sum of squares, and multipliers above it.
-No raw sum of squares is formed, so large offsets do no harm. A column that adds nothing to
-those before it keeps a zero pivot, which makes rank-deficient groups exact. There may be several
-responses, ``width`` columns in all: a k-means cluster regresses its points on a constant.
+Write the cross products of [design, response] as Uᵀ D U, where U is triangular with a unit diagonal
+and D is diagonal. A *factor* holds both in one square array: the pivots D on the diagonal, and the
+multipliers U above it. With d columns in the design, ``factor[d, d]`` is the residual sum of
+squares (RSS).
+
+No raw sum of squares is formed, so large offsets do no harm. A column that adds nothing to those
+before it keeps a zero pivot, which makes rank-deficient groups exact. There may be several
+responses, ``width`` columns in all: a k-means cluster regresses its points on a constant. The
+arguments ``row`` and ``block`` are working space, and are overwritten.
+
+Gentleman (1973), Journal of the Institute of Mathematics and its Applications 12.
 """
 
 import math
@@ -25,7 +31,10 @@ NEGLIGIBLE = 1e-22
 def rise(
     factor: Floats, units: Floats, i: int, weight: float, row: Floats, d: int, width: int
 ) -> float:
-    """What row ``i`` of ``units`` would add to the RSS: its squared residual over 1 + leverage."""
+    """What row ``i`` of ``units`` would add to the RSS: its squared residual over 1 + leverage.
+
+    A row that brings a direction that the factor lacks is fitted exactly, and adds nothing.
+    """
     leverage = 0.0
     for j in range(d):
         x = units[i, j]
@@ -55,19 +64,27 @@ def add_row(
     width: int,
     negligible: float,
 ) -> None:
-    """Put ``source`` plus one row in ``target``. Overwrites ``row``."""
+    """Write in ``target`` the factor ``source`` with ``row`` added. The two may be one array.
+
+    Each rotation removes one column from the row, and lowers the weight of what is left. An empty
+    pivot stays empty unless the row would add more than ``negligible`` to it.
+    """
     for j in range(d):
-        x, pivot = row[j], source[j, j]
+        x = row[j]
+        pivot = source[j, j]
         gain = weight * x * x
-        keep, take = 1.0, 0.0
+        keep = 1.0  # the rotation's weight on the old multipliers
+        take = 0.0  # and on the new row
         if pivot > 0.0 or gain > negligible:
             inverse = 1.0 / (pivot + gain)
-            keep, take = pivot * inverse, weight * x * inverse
+            keep = pivot * inverse
+            take = weight * x * inverse
             weight *= keep
             pivot += gain
         target[j, j] = pivot
         for later in range(j + 1, width):
-            value, multiplier = row[later], source[j, later]
+            value = row[later]
+            multiplier = source[j, later]
             row[later] = value - x * multiplier
             target[j, later] = keep * multiplier + take * value
     total = source[d, d]
@@ -89,6 +106,7 @@ def add_unit(factor: Floats, units: Floats, i: int, row: Floats, negligible: flo
 
 @inlined
 def clear(factor: Floats) -> None:
+    """Make this the factor of no rows."""
     for j in range(len(factor)):
         for later in range(j, len(factor)):
             factor[j, later] = 0.0
@@ -98,9 +116,11 @@ def clear(factor: Floats) -> None:
 def add_rows(factor: Floats, data: Floats, roots: Floats, block: Floats, row: Floats) -> float:
     """Add every unit, weighted by the square of ``roots``; return the total weight.
 
-    Each block is reduced by modified Gram-Schmidt to d + 1 rows, which are then added singly.
+    ``data`` has shape (d + 1, n). Each block of units is reduced by modified Gram-Schmidt to d + 1
+    rows, which are then added singly.
     """
-    d, n = len(data) - 1, len(roots)
+    d = len(data) - 1
+    n = len(roots)
     total = 0.0
     for start in range(0, n, BLOCK):
         size = min(BLOCK, n - start)
@@ -130,7 +150,7 @@ def add_rows(factor: Floats, data: Floats, roots: Floats, block: Floats, row: Fl
 
 @inlined
 def solve(factor: Floats, coefficients: Floats) -> None:
-    """Back-substitute. A column that cannot be estimated gets a zero."""
+    """Fill ``coefficients`` by back substitution. A column that cannot be estimated gets a zero."""
     d = len(coefficients)
     for j in range(d - 1, -1, -1):
         value = factor[j, d]
@@ -141,6 +161,7 @@ def solve(factor: Floats, coefficients: Floats) -> None:
 
 @inlined
 def has_full_rank(factor: Floats) -> bool:
+    """Whether the rows so far determine every coefficient."""
     smallest = np.inf
     for j in range(len(factor) - 1):
         smallest = min(smallest, factor[j, j])
@@ -164,6 +185,6 @@ def rounding_error(factor: Floats, norms: Floats, count: float, d: int) -> float
 
 @inlined
 def at_least(rss: float, error: float) -> float:
-    """The least that a sum of squares can be whose root is off by ``error``."""
+    """A lower bound on a sum of squares, if the root of ``rss`` is within ``error`` of its root."""
     root = math.sqrt(rss) - error
     return root * root if 0.0 < root < np.inf else 0.0

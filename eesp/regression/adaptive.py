@@ -24,16 +24,18 @@ _MEDIAN_OF_CHI_SQUARE = 0.4549
 
 
 class Stages(NamedTuple):
-    """The aligned replicates of all stages, how far each trails the best, and the last flags."""
+    """What the stages leave for the vote."""
 
-    thetas: Floats
-    excess: Floats
-    flagged: Flags
+    thetas: Floats  # (B, K, d), the aligned replicates of all the stages
+    excess: Floats  # (B,), how far each one's bounded loss is above the least
+    flagged: Flags  # (n,), the units that the best replicate flags
 
 
 @kernel
 def _median_squares(data: Floats, thetas: Floats) -> Floats:
-    scratch, values = make_scratch(data), np.empty(len(thetas))
+    """For each replicate, the median squared residual of the units from their nearest surface."""
+    scratch = make_scratch(data)
+    values = np.empty(len(thetas))
     for b in range(len(thetas)):
         assign(data, thetas[b], scratch)
         values[b] = median(scratch.squares)
@@ -42,9 +44,14 @@ def _median_squares(data: Floats, thetas: Floats) -> Floats:
 
 @kernel
 def _bounded_losses(data: Floats, thetas: Floats, variance: float) -> Floats:
-    """F_b / (n s²) for each replicate."""
-    scratch, values = make_scratch(data), np.empty(len(thetas))
-    squares, cap = scratch.squares, _LOSS_CUTOFF**2 * variance
+    """For each replicate, the mean squared residual over ``variance``, with each capped at 9.
+
+    This is F_b / (n s²) in the paper.
+    """
+    scratch = make_scratch(data)
+    values = np.empty(len(thetas))
+    squares = scratch.squares
+    cap = _LOSS_CUTOFF**2 * variance
     for b in range(len(thetas)):
         assign(data, thetas[b], scratch)
         for i in range(len(squares)):
@@ -60,28 +67,47 @@ def run_stages(
     data = replicates.data
     pilots = replicates.draw(n_pilots)
     reference = pilots[_median_squares(data, pilots).argmin()]
-    thetas, losses, variance = pilots[:0], np.empty(0), np.inf
+    thetas = np.empty((0, *reference.shape))
+    losses = np.empty(0)
+    variance = np.inf
     flagged = np.zeros(data.shape[1], dtype=bool)
     for stage in np.array_split(np.arange(count), min(n_stages, count)):
-        fresh = replicates.draw(len(stage), np.flatnonzero(~flagged) if len(thetas) else None)
+        pool = np.flatnonzero(~flagged) if len(thetas) else None
+        fresh = replicates.draw(len(stage), pool)
         thetas = np.concatenate([thetas, fresh])
         estimate = _median_squares(data, fresh).min() / _MEDIAN_OF_CHI_SQUARE
-        if estimate < variance:  # a new scale makes every earlier loss stale
-            variance, losses = max(estimate, SMALLEST_SCALE**2), losses[:0]
-        losses = np.concatenate([losses, _bounded_losses(data, thetas[len(losses) :], variance)])
+        if estimate < variance:
+            variance = max(estimate, SMALLEST_SCALE**2)
+            losses = losses[:0]  # they were measured against the old variance
+        unscored = thetas[len(losses) :]
+        losses = np.concatenate([losses, _bounded_losses(data, unscored, variance)])
         _, flagged = flag(data, thetas[losses.argmin()])
     return Stages(align(thetas, reference), losses - losses.min(), flagged)
 
 
 def conclude(replicates: Replicates, stages: Stages, sharpness: float) -> Fit:
     """Vote with weights exp(-λ excess), concentrate and reweight. ``sharpness`` is λ."""
-    data, (thetas, excess, flagged) = replicates.data, stages
-    best = excess.argmin()
+    data = replicates.data
+    best = stages.excess.argmin()
     if np.isinf(sharpness):
-        weights = (np.arange(len(thetas)) == best).astype(np.float64)
+        weights = np.zeros(len(stages.thetas))
+        weights[best] = 1.0
     else:
-        weights = np.exp(-sharpness * excess)
-    votes = tally(data, thetas, weights)
-    theta = refit_unflagged(data, plurality(votes, replicates.stream.rng), flagged, thetas[best])
-    theta, _ = converge(data, theta, int((~flagged).sum()))
+        weights = np.exp(-sharpness * stages.excess)
+    votes = tally(data, stages.thetas, weights)
+    labels = plurality(votes, replicates.stream.rng)
+    theta = refit_unflagged(data, labels, stages.flagged, stages.thetas[best])
+    theta, _ = converge(data, theta, int((~stages.flagged).sum()))
     return reweight(data, theta, 1)._replace(shares=votes.T / weights.sum())
+
+
+def adaptive_ensemble(
+    replicates: Replicates,
+    count: int,
+    sharpness: float,
+    n_stages: int = N_STAGES,
+    n_pilots: int = N_PILOTS,
+) -> Fit:
+    """The whole of Algorithm 2: ``count`` replicates drawn in stages, and their weighted vote."""
+    stages = run_stages(replicates, count, n_stages, n_pilots)
+    return conclude(replicates, stages, sharpness)

@@ -1,10 +1,14 @@
-"""Alternation: assign, refit, repeat. Keeping only the h nearest units makes it concentration.
+"""Alternation: assign each unit to its nearest surface, refit the surfaces, and repeat.
 
-Neither step can raise the criterion and partitions are finitely many, so it ends.
+If each refit uses only the ``n_kept`` units with the smallest residuals, these are the
+concentration steps of least trimmed squares. Neither step can raise the criterion, and there are
+finitely many partitions, so the alternation ends.
 
 Späth (1979), Computing 22; for concentration, Rousseeuw and Van Driessen (2006), Data Mining and
 Knowledge Discovery 12.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,6 +18,7 @@ from eesp.regression.groups import Fit, Scratch, assign, make_scratch, nearest, 
 from eesp.regression.stream import Stream
 
 MAX_STEPS = 500
+_LEAST_GAIN = 1e-13  # a step that lowers the criterion by a smaller share has changed only rounding
 # Units times starts in one call of a kernel: Ctrl-C is heard between calls.
 _WORK_PER_CALL = 500_000
 
@@ -26,20 +31,23 @@ def kth_smallest(values: Floats, k: int) -> float:
     mispredict.
     """
     bits = values.view(np.int64)
-    low, high = bits[0], bits[0]
+    low = bits[0]
+    high = bits[0]
     for i in range(len(bits)):
-        low, high = min(low, bits[i]), max(high, bits[i])
+        low = min(low, bits[i])
+        high = max(high, bits[i])
     while low < high:
         middle = low + (high - low) // 2
         count = 0
         for i in range(len(bits)):
-            count += bits[i] <= middle
+            count += 1 if bits[i] <= middle else 0
         if count < k:
             low = middle + 1
         else:
             high = middle
             if count == k:
                 break
+    # The answer is the largest value that is not above ``high``.
     found = 0
     for i in range(len(bits)):
         found = max(found, bits[i] if bits[i] <= high else 0)
@@ -55,14 +63,14 @@ def assign_and_trim(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) 
     if n_kept == len(labels):
         return untrimmed
     edge = kth_smallest(squares, n_kept)
-    kept_squares = scratch.roots
+    kept_squares = scratch.roots  # which is free until the next refit
     count = 0
     for i in range(len(labels)):
         square = squares[i]
         label = labels[i]
         kept_squares[i] = square if square <= edge else 0.0
         labels[i] = label if square <= edge else -1
-        count += square <= edge
+        count += 1 if square <= edge else 0
     # Of the units that tie at the edge, the last are trimmed.
     i = len(labels)
     while count > n_kept:
@@ -80,10 +88,10 @@ def alternate(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> flo
     fitted = np.inf
     for _ in range(MAX_STEPS):
         assigned = assign_and_trim(data, theta, n_kept, scratch)
-        if assigned >= fitted * (1.0 - 1e-13):
+        if assigned >= fitted * (1.0 - _LEAST_GAIN):
             break
         fitted = refit(data, theta, scratch, theta.shape[1])
-        if fitted >= assigned * (1.0 - 1e-13):
+        if fitted >= assigned * (1.0 - _LEAST_GAIN):
             break
     return assigned
 
@@ -91,17 +99,22 @@ def alternate(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> flo
 @inner
 def try_starts(data: Floats, starts: Floats, n_kept: int, scratch: Scratch) -> tuple[float, int]:
     """Alternate from each start, in place; return the least criterion and the first to reach it."""
-    lowest, best = np.inf, 0
+    lowest = np.inf
+    best = 0
     for s in range(len(starts)):
         value = alternate(data, starts[s], n_kept, scratch)
         if value < lowest:
-            lowest, best = value, s
+            lowest = value
+            best = s
     return lowest, best
 
 
 @kernel
 def best_of(data: Floats, starts: Floats, n_kept: int) -> tuple[Floats, float]:
-    """The best end of alternation from any of the starts, which it overwrites."""
+    """Alternate from each start, and return the best surfaces with their criterion.
+
+    ``starts`` has shape (count, K, d), and is overwritten.
+    """
     lowest, best = try_starts(data, starts, n_kept, make_scratch(data))
     return starts[best], lowest
 
@@ -111,6 +124,12 @@ def converge(data: Floats, start: Floats, n_kept: int) -> tuple[Floats, float]:
     return best_of(data, start[None].copy(), n_kept)
 
 
+def lowest_run(runs: Sequence[tuple[Floats, float]]) -> tuple[Floats, float]:
+    """Of some pairs of surfaces and their criterion, the first with the lowest criterion."""
+    values = [value for _, value in runs]
+    return runs[values.index(min(values))]
+
+
 def settle(data: Floats, theta: Floats, n_kept: int | None = None) -> Fit:
     """Alternate to convergence, then label every unit and flag those that were not kept."""
     n = data.shape[1]
@@ -118,7 +137,7 @@ def settle(data: Floats, theta: Floats, n_kept: int | None = None) -> Fit:
     labels, squares = nearest(data, theta)
     if n_kept is None or n_kept == n:
         return Fit(labels, theta)
-    return Fit(labels, theta, squares > kth_smallest(squares, n_kept))
+    return Fit(labels, theta, flagged=squares > kth_smallest(squares, n_kept))
 
 
 def multistart(
@@ -127,7 +146,10 @@ def multistart(
     """The best of ``n_starts`` alternations, each from exact fits to d random units a group."""
     n = data.shape[1]
     per_call = max(1, _WORK_PER_CALL // n)
-    counts = (min(per_call, n_starts - done) for done in range(0, n_starts, per_call))
-    kept = n_kept or n
-    runs = (best_of(data, stream.starts(data, n_groups, count, kept), kept) for count in counts)
-    return settle(data, min(runs, key=lambda run: run[1])[0], n_kept)
+    n_kept = n_kept or n
+    runs = []
+    for done in range(0, n_starts, per_call):
+        starts = stream.starts(data, n_groups, min(per_call, n_starts - done), n_kept)
+        runs.append(best_of(data, starts, n_kept))
+    theta, _ = lowest_run(runs)
+    return settle(data, theta, n_kept)

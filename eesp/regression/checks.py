@@ -22,6 +22,7 @@ from eesp.regression.methods import (
 )
 
 MAX_CLUSTERS = 20
+_MOST_REPEATS = 1_000_000  # replicates, pilots, passes or stages
 
 
 def checked_settings(estimator: Any) -> Settings:
@@ -32,12 +33,12 @@ def checked_settings(estimator: Any) -> Settings:
     if not _is_auto(estimator.n_clusters):
         validation.require_count("n_clusters", estimator.n_clusters, 1, MAX_CLUSTERS)
     for name in ("n_replicates", "n_pilots", "max_passes", "n_stages"):
-        validation.require_count(name, getattr(estimator, name), 1, 1_000_000)
+        validation.require_count(name, getattr(estimator, name), 1, _MOST_REPEATS)
     for name in ("subsample_size", "n_starts"):
         if getattr(estimator, name) is not None:
             validation.require_count(name, getattr(estimator, name))
-    for name, (_, words) in SWITCHES.items():
-        validation.require_choice(name, getattr(estimator, name), ("auto", *words))
+    for name, switch in SWITCHES.items():
+        validation.require_choice(name, getattr(estimator, name), ("auto", *switch.words))
     if not isinstance(estimator.outliers, bool | np.bool_):
         raise ValueError(f"outliers must be True or False; got {estimator.outliers!r}.")
     intercept = estimator.random_intercept
@@ -47,7 +48,7 @@ def checked_settings(estimator: Any) -> Settings:
     validation.require_number("trim", estimator.trim, 0, 0.5)
     if estimator.time_limit is not None:
         validation.require_number("time_limit", estimator.time_limit)
-    return Settings(*(getattr(estimator, name) for name in Settings._fields))
+    return Settings(**{name: getattr(estimator, name) for name in Settings._fields})
 
 
 def _is_auto(value: Any) -> bool:
@@ -55,23 +56,37 @@ def _is_auto(value: Any) -> bool:
 
 
 def shared_columns(shared: Any, terms: Sequence[str], kept: Flags, has_intercept: bool) -> Any:
-    """The columns of the design that ``shared`` names. A factor's name stands for its levels."""
+    """The columns of the design that ``shared`` names, or "auto".
+
+    ``kept`` marks the terms that are in the design.
+    """
     if _is_auto(shared):
         return shared
     is_shared = np.full(len(terms), isinstance(shared, str) and shared == "all")
     if shared is not None and not is_shared.any():
         for name in [shared] if np.isscalar(shared) else shared:
             is_shared |= _terms_called(name, terms)
-    return tuple((np.flatnonzero(is_shared[kept]) + has_intercept).tolist())
+    first_slope = 1 if has_intercept else 0
+    return tuple((first_slope + np.flatnonzero(is_shared[kept])).tolist())
+
+
+def _loosely_spelt(name: Any) -> str:
+    return str(name).casefold().replace(" ", "")
 
 
 def _terms_called(name: Any, terms: Sequence[str]) -> Flags:
+    """The terms that a name or a place stands for. A categorical column's name means its levels.
+
+    Case and spaces are ignored only if nothing matches the name as it is spelt.
+    """
     if isinstance(name, int | np.integer) and 0 <= name < len(terms):
         return np.arange(len(terms)) == name
-    for spelling in (str, lambda text: str(text).casefold().replace(" ", "")):
-        wanted = spelling(name)
-        stems = [{spelling(term), spelling(term).partition("[")[0]} for term in terms]
-        found = np.array([wanted in names or f"C({wanted})" in names for names in stems], bool)
+    for spelling in (str, _loosely_spelt):
+        wanted = {spelling(name), f"C({spelling(name)})"}
+        found = np.zeros(len(terms), bool)
+        for j, term in enumerate(terms):
+            column, _, _ = spelling(term).partition("[")  # a level's term is "column[level]"
+            found[j] = spelling(term) in wanted or column in wanted
         if found.any():
             return found
     raise ValueError(f"shared names {name!r}, which is not among the covariates {[*terms]}.")
@@ -79,8 +94,15 @@ def _terms_called(name: Any, terms: Sequence[str]) -> Flags:
 
 def require_suitable(settings: Settings, rows: Rows, n_groups: int | None) -> None:
     """Refuse what the method or the family cannot use, so that nothing is ignored in silence."""
+    _require_method_can(settings, rows, n_groups)
+    _require_consistent_model(settings, rows)
+    if n_groups and n_groups > rows.n_units:
+        raise ValueError(f"{n_groups} groups need as many subjects; there are {rows.n_units}.")
+
+
+def _require_method_can(settings: Settings, rows: Rows, n_groups: int | None) -> None:
+    """Refuse a setting or a column that only other methods take."""
     method = settings.method
-    has_intercepts = not _is_auto(settings.random_intercept) and settings.random_intercept
     if method != "auto" and n_groups is None:
         raise ValueError("Only method='auto' can choose n_clusters.")
     if method != "auto" and switched(settings):
@@ -101,9 +123,13 @@ def require_suitable(settings: Settings, rows: Rows, n_groups: int | None) -> No
         raise ValueError(
             f"method={method!r} takes no sample weights or counts. These do: {', '.join(weighing)}."
         )
-    if settings.family != "gaussian" and (
-        has_intercepts or switched(settings).keys() - {"outliers"}
-    ):
+
+
+def _require_consistent_model(settings: Settings, rows: Rows) -> None:
+    """Refuse settings that contradict each other, or that lack a column which they need."""
+    has_intercepts = settings.asks_for_random_intercept
+    gaussian_parts = switched(settings).keys() - {"outliers"}
+    if settings.family != "gaussian" and (has_intercepts or gaussian_parts):
         raise ValueError(f"Only the Gaussian family takes random_intercept, {', '.join(SWITCHES)}.")
     if has_intercepts and (rows.subjects is None or settings.errors == "t"):
         raise ValueError(
@@ -111,20 +137,25 @@ def require_suitable(settings: Settings, rows: Rows, n_groups: int | None) -> No
         )
     if settings.noise == "weights" and rows.weights is None:
         raise ValueError("noise='weights' needs sample weights that differ.")
-    if rows.concomitant is not None and settings.mixing == "covariates":
+    if rows.concomitant is None:
+        return
+    if settings.mixing == "covariates":
         raise ValueError(
             "With concomitant covariates, those alone set the membership: drop mixing."
         )
-    if (
-        rows.concomitant is not None
-        and (rows.concomitant != rows.by_row(rows.of_units(rows.concomitant))).any()
-    ):
+    as_in_first_row = rows.by_row(rows.of_units(rows.concomitant))
+    if (rows.concomitant != as_in_first_row).any():
         raise ValueError("A concomitant covariate must be the same in all the rows of a subject.")
-    if n_groups and n_groups > rows.n_units:
-        raise ValueError(f"{n_groups} groups need as many subjects; there are {rows.n_units}.")
+
+
+def require_response(y: Any) -> None:
+    """Refuse a missing ``y``, in the words that scikit-learn's checks look for."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
 
 
 def require_counts(values: Floats, name: str, least: int = 0) -> None:
+    """Refuse all but whole numbers from ``least`` up, naming the first row that is wrong."""
     wrong = np.flatnonzero((values < least) | (values != values.round()))
     if len(wrong):
         raise ValueError(
@@ -134,6 +165,7 @@ def require_counts(values: Floats, name: str, least: int = 0) -> None:
 
 
 def require_valid_response(y: Floats, name: str, family: str, trials: Floats | None) -> None:
+    """Refuse a response, or trials, that the family cannot have."""
     if trials is not None and family != "binomial":
         raise ValueError("trials are for family='binomial'.")
     if family == "gaussian":
@@ -142,7 +174,8 @@ def require_valid_response(y: Floats, name: str, family: str, trials: Floats | N
     if family == "binomial":
         most = np.ones(len(y)) if trials is None else trials
         require_counts(most, "trials", 1)
-        if len(wrong := np.flatnonzero(y > most)):
+        wrong = np.flatnonzero(y > most)
+        if len(wrong):
             raise ValueError(
                 f"Row {wrong[0]} (counting from 0) has more successes than trials: "
                 f"{y[wrong[0]]:g} of {most[wrong[0]]:g}. Give each row's trials."
@@ -166,16 +199,17 @@ def most_identifiable(rows: Rows, family: str, n_groups: int | None) -> int:
     if family != "binomial":
         return MOST_GROUPS
     trials = np.ones(len(rows)) if rows.trials is None else rows.trials
-    longest = int((trials if rows.subjects is None else rows.by_subject(trials)).max())
-    n_patterns = validation.count_distinct(
-        rows.design.T, (MAX_CLUSTERS + 2) ** 2 * len(rows.design)
-    )
+    unit_trials = trials if rows.subjects is None else rows.by_subject(trials)
+    longest = int(unit_trials.max())
+    by_trials = (longest + 1) // 2
+    d = len(rows.design)
+    enough_for_any = (MAX_CLUSTERS + 2) ** 2 * d
+    n_patterns = validation.count_distinct(rows.design.T, enough_for_any)
+    n_figures = n_patterns * longest
     # For single trials, Follmann and Lambert (1991) ask for K² + 2 K - 1 distinct values.
-    by_covariates = min(
-        math.isqrt(n_patterns * longest + 2) - 1,
-        (n_patterns * longest + 1) // (len(rows.design) + 1),
-    )
-    most = max((longest + 1) // 2, by_covariates)
+    by_patterns = math.isqrt(n_figures + 2) - 1
+    by_parameters = (n_figures + 1) // (d + 1)  # K groups have K (d + 1) - 1 parameters
+    most = max(by_trials, min(by_patterns, by_parameters))
     if n_groups and n_groups > most:
         raise ValueError(
             f"A mixture of {n_groups} binomial groups cannot be identified from {longest} trial(s) "

@@ -8,6 +8,7 @@ Computational Statistics & Data Analysis 41.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -20,65 +21,88 @@ from eesp.regression.likelihood.parameters import Variant
 from eesp.regression.likelihood.rows import Rows, from_data
 
 PLAIN = Variant(own_scales=True)
+# Steps of EM in each kind of run.
 _SHORT_RUN = 9  # after the step that fits the start
 _MIDDLE_RUN = 40
 _LONG_RUN = 1000
 _TOLERANCE = 1e-9  # as a share of the log likelihood
+_LARGEST_TOLERANCE = 0.01
+_TOLERANCE_FOR_STARTS = 1e-6
 _VARIANCE_FLOOR = 1e-6  # as a share of the pooled residual variance
 _ROWS_FOR_STARTS = 5000
 
 
-def _merit(model: Model) -> tuple[bool, float]:
-    """A group with fewer rows than coefficients fits them exactly, whatever the data."""
+class _Merit(NamedTuple):
+    """How good a model is. Merits compare as tuples, so the first field matters most."""
+
+    # A group with fewer rows than coefficients fits them exactly, whatever the data.
+    has_enough_rows: bool
+    log_likelihood: float  # rounded, so that no last bit decides between two models
+
+
+def _merit(model: Model) -> _Merit:
     n_own = model.theta.shape[1] - len(model.variant.shared)
     log_likelihood = np.nan_to_num(model.sums["log_likelihood"][0], nan=-np.inf)
-    return bool(model.sizes.min() >= n_own), round(float(log_likelihood), 8)
+    return _Merit(bool(model.sizes.min() >= n_own), round(float(log_likelihood), 8))
 
 
 def _with_floor(rows: Rows) -> Rows:
+    """The rows with a least variance for a group, without which the likelihood is unbounded."""
     pooled = reference.least_squares(rows.design, rows.response, np.ones(len(rows)))
     floor = _VARIANCE_FLOOR * np.mean((rows.response - pooled @ rows.design) ** 2)
     return replace(rows, reference=reference.Reference(pooled, least_variance=floor))
 
 
 def _best_start(rows: Rows, labels: Ints, n_groups: int, variant: Variant, n_steps: int) -> Model:
+    """The best model after ``n_steps`` of EM from each partition in ``labels``, shape (B, n)."""
     parameters = em.fit_partitions(rows, labels, n_groups, variant)
-    run = em.run(rows, parameters, variant, n_steps, 1e-6)
-    return max((from_run(run, b, variant, rows.reference) for b in range(len(labels))), key=_merit)
+    run = em.run(rows, parameters, variant, n_steps, _TOLERANCE_FOR_STARTS)
+    models = (from_run(run, b, variant, rows.reference) for b in range(len(labels)))
+    return max(models, key=_merit)
 
 
 def _converged(model: Model, rows: Rows, log_likelihood: float) -> Model:
-    """The short run stands if a group dies in the long one."""
-    final = model.improved(rows, _LONG_RUN, min(_TOLERANCE * (1 + abs(log_likelihood)), 0.01))
-    return final if _merit(final)[0] or not _merit(model)[0] else model.improved(rows, 0, 0.0)
+    """The model after a long run of EM, whose tolerance is a share of ``log_likelihood``.
+
+    If a group loses nearly all its rows in that run, the parameters from before it are kept.
+    """
+    tolerance = min(_TOLERANCE * (1 + abs(log_likelihood)), _LARGEST_TOLERANCE)
+    final = model.improved(rows, _LONG_RUN, tolerance)
+    if _merit(model).has_enough_rows and not _merit(final).has_enough_rows:
+        return model.improved(rows, 0, 0.0)  # no step, but the sums are now over these rows
+    return final
 
 
 def fit_mixture(
     rows: Rows, n_groups: int, variant: Variant, rng: Generator, n_starts: int
 ) -> Model:
-    """For users: random starts and the default's, on a sample of the rows if there are many."""
+    """The fit of ``method="em"``, from random starts and from the default's layered ones.
+
+    If there are many rows, the starts are compared on a sample of them.
+    """
     rows = _with_floor(rows)
     some = rows.sample(_ROWS_FOR_STARTS, rng)
     response = starts.linear_response(some, variant.family)
     layers = starts.layers(some, response, n_groups)
+    has_no_outlier = (layers >= 0).all(axis=1)
     partitions = [
         starts.at_random(some, n_groups, n_starts, rng),
-        layers[(layers >= 0).all(axis=1)],
+        layers[has_no_outlier],
     ]
     labels = np.unique(np.concatenate(partitions), axis=0)
     best = _best_start(some, labels, n_groups, variant, _MIDDLE_RUN)
-    log_likelihood = _merit(best)[1]
+    log_likelihood = _merit(best).log_likelihood
     if len(some) < len(rows):
         best = _converged(best, some, log_likelihood)
     return _converged(best, rows, log_likelihood * max(len(rows) / len(some), 1) ** 2)
 
 
 def from_random_starts(rows: Rows, n_groups: int, rng: Generator, n_starts: int = 10) -> Model:
-    """emEM as in Orujov's paper."""
+    """emEM as in Orujov's paper: short runs from random starts, and a long one from the best."""
     rows = _with_floor(rows)
     labels = starts.at_random(rows, n_groups, n_starts, rng)
     best = _best_start(rows, labels, n_groups, PLAIN, _SHORT_RUN)
-    return _converged(best, rows, _merit(best)[1])
+    return _converged(best, rows, _merit(best).log_likelihood)
 
 
 def em_em(data: Floats, n_groups: int, rng: Generator) -> Fit:

@@ -29,7 +29,8 @@ N_PILOTS = 10
 @kernel
 def plug_in_criteria(data: Floats, thetas: Floats) -> Floats:
     """For each replicate, the criterion of the partition that it gives all the units."""
-    scratch, refitted = make_scratch(data), np.empty(thetas.shape[1:])
+    scratch = make_scratch(data)
+    refitted = np.empty(thetas.shape[1:])
     values = np.empty(len(thetas))
     for b in range(len(thetas)):
         assign(data, thetas[b], scratch)
@@ -59,6 +60,7 @@ def plurality(votes: Floats, rng: Generator) -> Ints:
 
 
 def select(data: Floats, thetas: Floats) -> Floats:
+    """The replicate whose partition of all the units has the least criterion."""
     return thetas[plug_in_criteria(data, thetas).argmin()]
 
 
@@ -68,6 +70,7 @@ def pilot(replicates: Replicates, n_pilots: int = N_PILOTS) -> Floats:
 
 
 def aligned_replicates(replicates: Replicates, count: int, n_pilots: int = N_PILOTS) -> Floats:
+    """``count`` replicates, shape (count, K, d), with their groups numbered as a pilot's are."""
     reference = pilot(replicates, n_pilots)
     return align(replicates.draw(count), reference)
 
@@ -77,10 +80,16 @@ def combine(data: Floats, thetas: Floats, rule: str, rng: Generator) -> Fit:
     votes = tally(data, thetas, np.ones(len(thetas)))
     if rule == "select":
         centre = select(data, thetas)
+    elif rule == "median":
+        centre = np.median(thetas, axis=0)
+    else:  # the vote needs a centre only for a group that wins no unit
+        centre = thetas.mean(axis=0)
+    if rule == "vote":
+        labels = plurality(votes, rng)
     else:
-        centre = np.median(thetas, axis=0) if rule == "median" else thetas.mean(axis=0)
-    labels = plurality(votes, rng) if rule == "vote" else nearest(data, centre)[0]
-    return Fit(labels, fit_groups(data, labels, centre)[0], shares=votes.T / len(thetas))
+        labels, _ = nearest(data, centre)
+    theta, _ = fit_groups(data, labels, centre)
+    return Fit(labels, theta, shares=votes.T / len(thetas))
 
 
 def polish(data: Floats, fit: Fit) -> Fit:
@@ -96,7 +105,8 @@ def ensemble(
     Each further pass aligns to the last one's fit, and is kept only if it lowers the criterion
     (Remark 2.4).
     """
-    data, rng = replicates.data, replicates.stream.rng
+    data = replicates.data
+    rng = replicates.stream.rng
     fit = combine(data, aligned_replicates(replicates, count, n_pilots), rule, rng)
     for _ in range(max_passes - 1):
         following = combine(data, align(replicates.draw(count), fit.theta), rule, rng)

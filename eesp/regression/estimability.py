@@ -1,12 +1,18 @@
-"""What a group's rows cannot determine."""
+"""What a group's rows cannot determine, with a warning for each case.
+
+The warnings point at the user's call of ``fit``, which calls `inspect` directly.
+"""
 
 import warnings
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from eesp._core.jit import Flags, Floats, Ints
-from eesp.regression.groups import fit_partition
+from eesp.regression import rank
+from eesp.regression.description import Labelling
+from eesp.regression.groups import fit_pooled
 from eesp.regression.likelihood import em
 from eesp.regression.likelihood.model import Model
 from eesp.regression.likelihood.reference import solve_damped
@@ -15,44 +21,85 @@ from eesp.regression.likelihood.rows import Rows
 _SEPARATED = 100.0  # the variance of a linear predictor that could as well be infinite
 
 
-def settle_columns(
-    model: Model, data: Floats, labels: Ints, ranks: Flags, names: Sequence[str]
-) -> Flags:
-    """Set to zero, in place, each coefficient that is redundant within its group, and warn of it.
+class Inspection(NamedTuple):
+    """What `inspect` finds."""
 
-    ``ranks``, shape (K, d), has the columns that add to those before them in each group. Returns
-    those that can be estimated, which include the shared ones.
+    criterion: float  # of least squares in each group, in standard units and the user's weights
+    estimable: Flags  # (K, d), for each column of the design
+    is_separated: Flags  # (K,)
+
+
+def inspect(
+    model: Model,
+    rows: Rows,
+    data: Floats,
+    weights: Floats | None,
+    labelling: Labelling,
+    names: Sequence[str],
+) -> Inspection:
+    """Look at each group's own rows, and zero the coefficients of ``model`` that they leave open.
+
+    The factorisation that finds the ranks also gives the least-squares criterion. ``names`` are
+    those of the design's columns.
+    """
+    K, d = model.theta.shape
+    largest_weight = 1.0
+    if weights is not None:
+        largest_weight = float(weights.max())
+        weights = weights / largest_weight
+    labels = labelling.labels
+    rss, is_useful = rank.by_group(data, labels, K, weights)
+    # With more columns than a line has, one of them may vary in a group's outliers alone.
+    if d > 2 and labelling.outliers.any():
+        labels = np.where(labelling.outliers, -1, labels)
+        _, is_useful = rank.by_group(data, labels, K, weights)
+    estimable = _zero_redundant(model, data, labels, is_useful, names)
+    is_separated = _separated_groups(model, rows, labelling.labels)
+    for k in np.flatnonzero(np.bincount(labelling.labels, minlength=K) == 0):
+        warnings.warn(f"Group {k} has no rows: the data may hold fewer groups.", stacklevel=3)
+    return Inspection(largest_weight * rss, estimable, is_separated)
+
+
+def _zero_redundant(
+    model: Model, data: Floats, labels: Ints, is_useful: Flags, names: Sequence[str]
+) -> Flags:
+    """Set to zero, in place, each coefficient that is redundant within its group.
+
+    ``is_useful``, shape (K, d), marks the columns that add to those before them in each group.
+    Returns those that can be estimated, which include the shared ones.
     """
     shared = list(model.variant.shared)
-    estimable = ranks.copy()
+    own_columns = np.setdiff1d(np.arange(len(data) - 1), shared)
+    estimable = is_useful.copy()
     estimable[:, shared] = True
-    for k in np.flatnonzero(~estimable.all(axis=1) & ranks.any(axis=1)):
-        own = data.compress(labels == k, axis=1)
-        columns = np.setdiff1d(np.arange(len(own) - 1), shared)
-        heights = model.theta[k, columns] @ own[columns]
-        refit = fit_partition(
-            np.vstack([own[columns], heights]), np.zeros(len(heights), np.int64), 1
-        )
-        model.theta[k, columns] = refit.theta[0]
+    for k in np.flatnonzero(~estimable.all(axis=1) & is_useful.any(axis=1)):
+        design = data.compress(labels == k, axis=1)[own_columns]
+        # Least squares on the fitted values keeps those, and gives a redundant column a zero.
+        fitted = model.theta[k, own_columns] @ design
+        model.theta[k, own_columns] = fit_pooled(np.vstack([design, fitted]))
         for j in np.flatnonzero(~estimable[k]).tolist():
             reason = "it does not vary there, apart from the other columns"
             warnings.warn(f"{names[j]!r} cannot be estimated in group {k}: {reason}.", stacklevel=4)
     return estimable
 
 
-def separated_groups(model: Model, rows: Rows, labels: Ints) -> Flags:
-    """The groups whose likelihood rises as a coefficient goes to infinity, with a warning."""
+def _separated_groups(model: Model, rows: Rows, labels: Ints) -> Flags:
+    """For each group, whether its likelihood rises as a coefficient goes to infinity.
+
+    The sign of that is a row whose linear predictor has a huge variance, by Fisher's information.
+    """
     is_separated = np.zeros(model.n_groups, bool)
     if model.variant.family == "gaussian":
         return is_separated
     grams = em.expected_sums(rows, model.parameters, model.variant)["gram"][0]
-    shared = list(model.variant.shared)
+    shared = np.ix_(list(model.variant.shared), list(model.variant.shared))
     for k in np.unique(labels):
         information = grams[k].copy()
-        information[np.ix_(shared, shared)] = grams.sum(axis=0)[np.ix_(shared, shared)]
+        information[shared] = grams.sum(axis=0)[shared]
         covariance = solve_damped(information, np.eye(len(information)))
         design = rows.design[:, labels == k]
-        is_separated[k] = ((covariance @ design) * design).sum(axis=0).max() > _SEPARATED
+        variances = ((covariance @ design) * design).sum(axis=0)
+        is_separated[k] = variances.max() > _SEPARATED
         if is_separated[k]:
             warnings.warn(
                 f"Group {k} shows separation: for some values of the covariates its responses are "

@@ -1,28 +1,41 @@
-"""The public estimator for clusterwise regression."""
+"""The public estimator for clusterwise regression.
+
+It documents the interface, and hands each job to a module. ``reader`` checks the arguments,
+``inputs`` puts them in standard coordinates, and ``methods`` fits them. ``description``,
+``estimability`` and ``comparison`` find the fitted attributes. ``uncertainty`` resamples,
+``intervals`` turns that into limits, and ``summary`` and ``plot`` show the result.
+"""
 
 import math
 import sys
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import stdtrit
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from eesp._core import validation
 from eesp._core.columns import frames
-from eesp._core.jit import Flags, Floats, Ints
-from eesp.regression import checks, estimability, inputs, rank, summary
+from eesp._core.jit import Floats
+from eesp._core.search import Solution
+from eesp.regression import (
+    checks,
+    comparison,
+    description,
+    estimability,
+    inputs,
+    intervals,
+    summary,
+)
+from eesp.regression.description import Labelling
 from eesp.regression.inputs import Columns
 from eesp.regression.likelihood import weighting
-from eesp.regression.likelihood.model import Model
+from eesp.regression.likelihood.model import Verdicts
 from eesp.regression.likelihood.rows import Rows
-from eesp.regression.methods import METHODS, Outcome, Problem
+from eesp.regression.methods import METHODS, Originals, Outcome, Problem, Settings
+from eesp.regression.reader import MAX_COVARIATES as MAX_COVARIATES
+from eesp.regression.reader import Given, read_for_fit
 from eesp.regression.uncertainty import Resampler
-
-MAX_ROWS = 20_000_000
-MAX_COVARIATES = 100
 
 
 class ClusterwiseRegression(RegressorMixin, BaseEstimator):
@@ -49,7 +62,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
     shared : "auto", None, "all" or list
         The covariates whose coefficients every group shares, by name or by place in ``terms_``.
         "all" is every slope. With "auto", the default method chooses by BIC among none, all and
-        those with two values, such as a factor's levels; "em" then shares none.
+        those with two values, such as the levels of a category; "em" then shares none.
     random_intercept : "auto" or bool
         Whether each subject has a normal intercept of its own, in a Gaussian fit with ``groups``.
         Such a fit has normal errors and no outliers. With "auto", the default method chooses by
@@ -170,10 +183,6 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
     ('equal', (4, 6))
     """
 
-    labels_: Ints
-    outliers_: Flags
-    shares_: Floats | None
-
     def __init__(
         self,
         n_clusters: int | str = 2,
@@ -252,7 +261,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         ----------
         X : array or DataFrame of n rows
             The covariates, with no missing cell and no column for the intercept. A DataFrame may
-            have text and categorical columns, which are factors, and dates and times, in days.
+            have text and categorical columns, and also dates and times, which are read in days.
         y : (n,) floats
             The response. For the binomial family, it counts the successes.
         sample_weight : (n,) floats or None
@@ -272,207 +281,127 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
             Covariates for membership alone, which enter a multinomial logit.
         """
         settings = checks.checked_settings(self)
+        given = Given(X, y, groups, offset, trials, concomitant)
+        self._reader, all_columns = read_for_fit(self, given, sample_weight, counts)
+        self.terms_ = self._reader.terms
+        used = all_columns.arrangement()
+        columns = all_columns.take(used)
         K = None if self.n_clusters == "auto" else int(self.n_clusters)
-        X = self._covariates(
-            X, reset=True, may_be_empty=groups is not None or self.family != "gaussian"
+        names = [*self.terms_, self._reader.response]
+        self._scaling, data = inputs.standard_data(
+            columns, K or 1, bool(self.fit_intercept), self.family, names
         )
-        self._response = str(getattr(y, "name", None) or "y")
-        self._concomitants = (
-            None if concomitant is None else inputs.Concomitants(concomitant, len(X))
+
+        problem = self._problem(settings, K, columns, data)
+        outcome = METHODS[self.method](problem)
+        rows = outcome.model.prepared(problem.rows)
+        labelling = self._keep_model(outcome, rows, problem.settings)
+
+        inspection = estimability.inspect(
+            self._model, rows, data, columns.total_weights, labelling, self._design_names
         )
-        self._has_offset = offset is not None
-        self._has_trials = trials is not None
-        columns = self._columns(
-            X, _required(y), groups, offset=offset, trials=trials, concomitant=concomitant
-        )._replace(
-            weights=validation.checked_weights(sample_weight, len(X)),
-            counts=_checked_counts(counts, len(X)),
+        self._describe_groups(rows, inspection)
+        self._describe_search(outcome.solution, inspection.criterion)
+        self._facts = description.find_facts(
+            rows, columns.y, labelling.labels, inspection.is_separated, problem.most_groups
         )
-        used = columns.arrangement()
-        kept = columns.take(used)
-        has_intercept = bool(self.fit_intercept)
-        names = [*self.terms_, self._response]
-        self._scaling, data = inputs.standard_data(kept, K or 1, has_intercept, self.family, names)
-        rows = inputs.as_rows(data, kept, has_intercept, self.family)
-        shared = checks.shared_columns(self.shared, self.terms_, self._scaling.kept, has_intercept)
+        self._checksum = _checksum(rows)
+
+        if not isinstance(used, slice):  # some rows were left out, or moved to their subject
+            unweighted = all_columns._replace(weights=None, counts=None)
+            classified = self._classify(*self._standard_rows(unweighted))
+            labelling = description.with_unused_rows(
+                labelling, used, classified, all_columns.subjects
+            )
+        self.labels_ = labelling.labels
+        self.outlier_probability_ = labelling.outlying
+        self.outliers_ = labelling.outliers
+        self.shares_ = labelling.shares
+        return self
+
+    def _problem(
+        self, settings: Settings, n_groups: int | None, columns: Columns, data: Floats
+    ) -> Problem:
+        """What the method is given, once it is known to suit these rows."""
+        scaling = self._scaling
+        rows = inputs.as_rows(data, columns, scaling.intercept, self.family)
+        shared = checks.shared_columns(self.shared, self.terms_, scaling.kept, scaling.intercept)
         settings = settings._replace(shared=shared)
-        checks.require_suitable(settings, rows, K)
-        products = _product(kept.weights, kept.counts)
-        problem = Problem(
+        checks.require_suitable(settings, rows, n_groups)
+        source = scaling.source(columns.X, inputs.linear_part(columns, self.family))
+        return Problem(
             rows=rows,
-            n_groups=K,
+            n_groups=n_groups,
             settings=settings,
             rng=validation.generator(self.random_state),
             verbose=sys.stderr.isatty() if self.verbose is None else self.verbose,
-            most_groups=checks.most_identifiable(rows, self.family, K),
-            originals=(
-                data,
-                products,
-                self._scaling.source(kept.X, inputs.linear_part(kept, self.family)),
-            ),
+            most_groups=checks.most_identifiable(rows, self.family, n_groups),
+            originals=Originals(data, columns.total_weights, source),
         )
-        outcome = METHODS[self.method](problem)
-        rows = outcome.model.prepared(rows)
-        order = _by_height(outcome.model.theta, rows)
-        self._model = outcome.model.reordered(order)
-        self._resampler = Resampler(rows, self._model, outcome, settings)
-        if outcome.partition is None and weighting.are_pending(rows, self._model.variant):
-            parameters = weighting.weighted(rows, self._model.parameters, self._model.variant)
-            self._model = self._model._replace(parameters=parameters)
-        self._label_rows(rows, outcome, order)
-        self._inspect(rows, data, products)
-        self._describe_groups(self._model, rows)
-        self._facts = summary.Facts.of(
-            rows, kept.y, self.labels_, self._model.n_groups, problem.most_groups
-        )
-        self._report_search(outcome)
-        self._checksum = rows.response.sum() + rows.design.sum()
-        if not isinstance(used, slice):
-            self._label_unused(columns, used)
-        self.outliers_ = self.outlier_probability_ > 0.5
-        return self
 
-    def _covariates(self, X: Any, reset: bool = False, may_be_empty: bool = True) -> Floats:
-        if reset:
-            self._levels = frames.find_levels(X, MAX_COVARIATES)
-            width = sum(len(levels) - 2 for levels in self._levels.values())
-            if self._levels:
-                validation.require_size((len(X), X.shape[1] + width), MAX_ROWS, MAX_COVARIATES)
-        if may_be_empty and getattr(X, "shape", ())[1:] == (0,) and (reset or not self.terms_):
-            self.terms_: list[str] = []
-            self.n_features_in_ = 0
-            return np.empty(X.shape)
-        if hasattr(X, "columns"):  # a frame's names are compared before its cells are read
-            validation.check_columns(self, X, reset)
-        array = validation.checked_array(frames.encode(X, self._levels), "X", estimator=self)
-        if not hasattr(X, "columns"):
-            validation.check_columns(self, X, reset)
-        if reset:
-            validation.require_size(array.shape, MAX_ROWS, MAX_COVARIATES)
-            self.terms_ = frames.terms(validation.column_names(self), self._levels)
-        validation.require_finite(array, self.terms_)
-        return array
+    def _keep_model(self, outcome: Outcome, rows: Rows, settings: Settings) -> Labelling:
+        """Keep the method's model, with its groups in order and the sample weights applied.
 
-    def _columns(
-        self, X: Floats, y: Any, groups: Any, offset: Any, trials: Any, concomitant: Any
-    ) -> Columns:
-        """The other columns, checked against ``X`` and against what the fit was given."""
-        n = len(X)
-        if y is not None:
-            for name, value, is_needed in (
-                ("offset", offset, self._has_offset),
-                ("trials", trials, self._has_trials),
-            ):
-                if is_needed and value is None:
-                    raise ValueError(f"The model was fitted with {name}, so give {name}= with y.")
-        if concomitant is not None and self._concomitants is None:
-            raise ValueError("The model was fitted without concomitant covariates.")
-        columns = Columns(
-            X,
-            y=None if y is None else validation.checked_response(y, n, self._response),
-            offset=inputs.checked_column(offset, n, "offset"),
-            trials=inputs.checked_column(trials, n, "trials"),
-            subjects=None if groups is None else validation.checked_subjects(groups, n),
-        )
-        if columns.y is not None:
-            checks.require_valid_response(columns.y, self._response, self.family, columns.trials)
-        if concomitant is not None and self._concomitants is not None:
-            columns = columns._replace(concomitant=self._concomitants.standardised(concomitant, n))
-        return columns
+        Returns the labels of the rows that it was fitted to.
+        """
+        order = description.order_by_height(outcome.model.theta, rows)
+        model = outcome.model.reordered(order)
+        # Each resample applies the weights for itself, so it starts from the model without them.
+        self._resampler = Resampler(rows, model, outcome, settings)
+        if outcome.partition is None and weighting.are_pending(rows, model.variant):
+            parameters = weighting.weighted(rows, model.parameters, model.variant)
+            model = model._replace(parameters=parameters)
+        self._model = model
+        verdicts = model.classify(rows)
+        self._describe_likelihood(rows, verdicts)
+        return description.label_rows(verdicts, outcome.partition, order)
 
-    def _label_rows(self, rows: Rows, outcome: Outcome, order: Ints) -> None:
-        verdicts = self._model.classify(rows)
-        self.labels_ = verdicts.labels
-        self.outlier_probability_ = verdicts.outlying
-        self.shares_ = None
-        if (fit := outcome.partition) is not None:
-            order.argsort().take(fit.labels, out=self.labels_)
-            self.outlier_probability_[:] = False if fit.flagged is None else fit.flagged
-            self.shares_ = None if fit.shares is None else fit.shares[:, order]
-        self._chosen = summary.Chosen(
-            self._model,
-            rows.n_observations,
-            rows.sample_size,
-            verdicts.log_likelihood,
-            verdicts.log_certainty,
+    def _describe_likelihood(self, rows: Rows, verdicts: Verdicts) -> None:
+        self._chosen = comparison.Chosen(
+            model=self._model,
+            n_rows=rows.n_observations,
+            sample_size=rows.sample_size,
+            log_likelihood=verdicts.log_likelihood,
+            log_certainty=verdicts.log_certainty,
         )
-        figures = summary.figures(self._chosen, self._scaling.scales[-1])
+        figures = comparison.figures(self._chosen, self._scaling.response_scale)
         self.log_likelihood_ = figures["log_likelihood"]
         self.n_parameters_ = figures["n_parameters"]
         self.bic_ = figures["bic"]
         self.icl_ = figures["icl"]
 
-    def _label_unused(self, columns: Columns, used: Ints) -> None:
-        """Put the rows back in the user's order. One of weight 0 follows its subject, if it can."""
-        rows, back = self._standard_rows(columns._replace(weights=None, counts=None))
-        verdicts = self._model.classify(rows)
-        labels = verdicts.labels[back]
-        outlying = verdicts.outlying[back]
-        if columns.subjects is not None:
-            by_subject = np.empty(columns.subjects.max() + 1, np.int64)
-            by_subject[columns.subjects] = labels
-            by_subject[columns.subjects[used]] = self.labels_
-            labels = by_subject[columns.subjects]
-        labels[used] = self.labels_
-        outlying[used] = self.outlier_probability_
-        self.labels_ = labels
-        self.outlier_probability_ = outlying
-        self.shares_ = None
-
-    def _inspect(self, rows: Rows, data: Floats, weights: Floats | None) -> None:
-        """Find the least-squares criterion, and what each group's rows cannot determine."""
+    def _describe_groups(self, rows: Rows, inspection: estimability.Inspection) -> None:
         model = self._model
-        K = model.n_groups
-        unit = 1.0 if weights is None else float(weights.max())
-        weights = None if weights is None else weights / unit
-        rss, ranks = rank.by_group(data, self.labels_, K, weights)
-        scale = float(self._scaling.scales[-1])
-        self.criterion_ = unit * rss * scale * scale
-        inliers = np.where(self.outlier_probability_ > 0.5, -1, self.labels_)
-        if len(data) > 3 and inliers.min() < 0:
-            ranks = rank.by_group(data, inliers, K, weights)[1]
-        estimable = estimability.settle_columns(
-            model, data, inliers if len(data) > 3 else self.labels_, ranks, self._design_names
-        )
-        self.estimable_ = np.zeros((K, len(self.terms_)), dtype=bool)
-        self.estimable_[:, self._scaling.kept] = estimable[:, int(self._scaling.intercept) :]
-        self._is_separated = estimability.separated_groups(model, rows, self.labels_)
-        for k in np.flatnonzero(np.bincount(self.labels_, minlength=K) == 0):
-            warnings.warn(f"Group {k} has no rows: the data may hold fewer groups.", stacklevel=3)
-
-    @property
-    def _design_names(self) -> list[str]:
-        kept = [
-            term for term, is_kept in zip(self.terms_, self._scaling.kept, strict=True) if is_kept
-        ]
-        return ["intercept", *kept] if self._scaling.intercept else kept
-
-    def _describe_groups(self, model: Model, rows: Rows) -> None:
+        unit = self._scaling.response_scale
         self.n_clusters_ = model.n_groups
-        self.n_iter_ = model.n_steps
-        self.variant_ = summary.variant_in_words(model.variant, self._design_names)
-        is_constant = model.variant.mixing == "constant" and rows.concomitant is None
-        shares = np.exp(model.parameters.logits[0, :, 0]) if is_constant else model.unit_sizes
-        self.weights_ = shares / shares.sum()
+        self.variant_ = comparison.variant_in_words(model.variant, self._design_names)
+        self.weights_ = description.group_weights(model, rows)
         self.intercept_, self.coef_ = self._scaling.coefficients(model.theta)
-        middle = np.median(rows.design[:, :: 1 + len(rows) // 1000], axis=1, keepdims=True)
-        self._typical_factor = model.noise_factors(
-            Rows(middle, np.zeros(1), rows.reference, rows.has_intercept)
-        )[0]
-        scales = model.scales * self._typical_factor
-        self.scales_ = self._scaling.scales[-1] * np.where(scales > 1e-8, scales, 0.0)
-        self.subject_scale_ = float(
-            self._scaling.scales[-1] * math.sqrt(model.parameters.subject_variance[0])
-        )
+        first_slope = 1 if self._scaling.intercept else 0
+        self.estimable_ = np.zeros(self.coef_.shape, dtype=bool)
+        self.estimable_[:, self._scaling.kept] = inspection.estimable[:, first_slope:]
+        self._typical_noise = description.typical_noise(model, rows)
+        self.scales_ = unit * description.residual_scales(model, self._typical_noise)
+        self.subject_scale_ = float(unit * math.sqrt(model.parameters.subject_variance[0]))
 
-    def _report_search(self, outcome: Outcome) -> None:
-        self.status_ = "heuristic"
-        self.lower_bound_ = 0.0
-        if (solution := outcome.solution) is not None:
+    def _describe_search(self, solution: Solution | None, standard_criterion: float) -> None:
+        if solution is None:
+            unit = float(self._scaling.response_scale)
+            self.status_ = "heuristic"
+            self.criterion_ = standard_criterion * unit * unit
+            self.lower_bound_ = 0.0
+        else:
             self.status_ = "optimal" if solution.complete else "incomplete"
             self.criterion_ = solution.value
             self.lower_bound_ = solution.lower_bound
+        self.n_iter_ = self._model.n_steps
         self.converged_ = bool(self._model.converged) and self.status_ != "incomplete"
+
+    @property
+    def _design_names(self) -> list[str]:
+        """The name of each column of the design, which leaves out the redundant terms."""
+        kept = [self.terms_[j] for j in np.flatnonzero(self._scaling.kept)]
+        return ["intercept", *kept] if self._scaling.intercept else kept
 
     @property
     def candidates_(self) -> Any:
@@ -482,46 +411,44 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         data are searched on a sample, so compare only models with the same ``rows``.
         """
         check_is_fitted(self)
-        return summary.candidates(
-            self._chosen, self._resampler.tried, self._scaling.scales[-1], self._design_names
+        return comparison.candidates(
+            self._chosen, self._resampler.tried, self._scaling.response_scale, self._design_names
         )
 
     def _standard_rows(self, columns: Columns) -> tuple[Rows, Any]:
         """The model's rows, and the index that puts their results in the user's order."""
         order = columns.arrangement()
         columns = columns.take(order)
-        y = inputs.linear_part(columns, self.family)
-        rows = inputs.as_rows(
-            self._scaling.design(columns.X, y), columns, self._scaling.intercept, self.family
-        )
-        return self._model.prepared(rows), order if isinstance(order, slice) else order.argsort()
+        data = self._scaling.design(columns.X, inputs.linear_part(columns, self.family))
+        rows = inputs.as_rows(data, columns, self._scaling.intercept, self.family)
+        back = order if isinstance(order, slice) else order.argsort()
+        return self._model.prepared(rows), back
 
-    def _rows(
-        self,
-        X: Any,
-        y: Any,
-        groups: Any = None,
-        offset: Any = None,
-        trials: Any = None,
-        concomitant: Any = None,
-    ) -> tuple[Rows, Any]:
-        """New rows whose membership is needed."""
+    def _new_rows(self, given: Given) -> tuple[Rows, Any]:
+        """The `_standard_rows` of new data whose membership is needed."""
         check_is_fitted(self)
-        if concomitant is None and self._concomitants is not None:
+        if given.concomitant is None and self._reader.concomitants is not None:
             raise ValueError("The model was fitted with concomitant covariates, so give them too.")
-        columns = self._columns(self._covariates(X), y, groups, offset, trials, concomitant)
-        if y is not None and groups is None and self._model.variant.random_intercept:
+        columns = self._reader.read(self, given)
+        if given.y is not None and given.groups is None and self._model.variant.random_intercept:
             columns = columns._replace(subjects=np.arange(len(columns.X)))  # each is a new subject
         return self._standard_rows(columns)
+
+    def _classify(self, rows: Rows, back: Any) -> Labelling:
+        """The model's labelling of some `_standard_rows`, in the user's order."""
+        verdicts = self._model.classify(rows)
+        return Labelling(verdicts.labels[back], verdicts.outlying[back])
 
     def predict_groups(self, X: Any, *, offset: Any = None, trials: Any = None) -> Floats:
         """What each group predicts for each row on the response's scale, shape (n, K)."""
         check_is_fitted(self)
-        columns = self._columns(self._covariates(X), None, None, offset, trials, None)
-        fitted = self._model.fitted(self._standard_rows(columns)[0]).T
-        fitted = fitted * self._scaling.scales[-1] + self._scaling.centres[-1]
-        is_added = self.family == "gaussian" and columns.offset is not None
-        return fitted + columns.offset[:, None] if is_added else fitted  # type: ignore[index]
+        columns = self._reader.read(self, Given(X, offset=offset, trials=trials))
+        rows, _ = self._standard_rows(columns)
+        fitted = self._model.fitted(rows).T
+        fitted = fitted * self._scaling.response_scale + self._scaling.response_centre
+        if self.family == "gaussian" and columns.offset is not None:
+            return fitted + columns.offset[:, None]
+        return fitted
 
     def predict(
         self,
@@ -535,11 +462,11 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
     ) -> Floats:
         """Without ``y``, the mean of the groups' predictions, weighted by ``membership(X)``. With
         ``y``, the prediction of each row's most probable group."""
-        rows, back = self._rows(X, y, groups, offset, trials, concomitant)
+        rows, back = self._new_rows(Given(X, y, groups, offset, trials, concomitant))
         fitted = self.predict_groups(X, offset=offset, trials=trials)
         if y is None:
             return (fitted * self._model.priors(rows).T[back]).sum(axis=1)
-        return fitted[np.arange(len(rows)), self._model.classify(rows).labels[back]]
+        return fitted[np.arange(len(rows)), self._classify(rows, back).labels]
 
     def membership(
         self,
@@ -557,8 +484,10 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         it uses the groups' scales too. The least-squares methods use neither, so their ``labels_``
         can differ from the most probable group.
         """
-        rows, back = self._rows(X, y, groups, offset, trials, concomitant)
-        return (self._model.priors(rows) if y is None else self._model.memberships(rows)).T[back]
+        rows, back = self._new_rows(Given(X, y, groups, offset, trials, concomitant))
+        if y is None:
+            return self._model.priors(rows).T[back]
+        return self._model.memberships(rows).T[back]
 
     def outlier_probability(
         self,
@@ -571,8 +500,9 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         concomitant: Any = None,
     ) -> Floats:
         """The probability that each row is an outlier."""
-        rows, back = self._rows(X, _required(y), groups, offset, trials, concomitant)
-        return self._model.classify(rows).outlying[back]
+        checks.require_response(y)
+        rows, back = self._new_rows(Given(X, y, groups, offset, trials, concomitant))
+        return self._classify(rows, back).outlying
 
     def score_samples(
         self,
@@ -590,9 +520,10 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         """
         if y is None:
             y = self.predict(X, offset=offset, trials=trials, concomitant=concomitant)
-            y = y if self.family == "gaussian" else y.round()
-        rows, back = self._rows(X, y, groups, offset, trials, concomitant)
-        return self._model.log_densities(rows)[back] - math.log(self._scaling.scales[-1])
+            if self.family != "gaussian":
+                y = y.round()
+        rows, back = self._new_rows(Given(X, y, groups, offset, trials, concomitant))
+        return self._model.log_densities(rows)[back] - math.log(self._scaling.response_scale)
 
     def score(
         self,
@@ -606,8 +537,9 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         concomitant: Any = None,
     ) -> float:
         """The mean of ``score_samples``: higher is better."""
+        checks.require_response(y)
         scores = self.score_samples(
-            X, _required(y), groups, offset=offset, trials=trials, concomitant=concomitant
+            X, y, groups, offset=offset, trials=trials, concomitant=concomitant
         )
         weights = validation.checked_weights(sample_weight, len(scores))
         return float(np.average(scores, weights=weights))
@@ -615,8 +547,8 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
     def noise_factors(self, X: Any) -> Floats:
         """What multiplies ``scales_`` at each row: 1, unless the noise grows."""
         check_is_fitted(self)
-        rows = self._standard_rows(Columns(self._covariates(X)))[0]
-        return self._model.noise_factors(rows) / self._typical_factor
+        rows, _ = self._standard_rows(self._reader.read(self, Given(X)))
+        return self._model.noise_factors(rows) / self._typical_noise
 
     def stability(
         self,
@@ -629,27 +561,24 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         concomitant: Any = None,
     ) -> Floats:
         """For each row, the share of refits to random halves that agree on its group."""
-        rows, back = self._rows(X, _required(y), groups, offset, trials, concomitant)
+        checks.require_response(y)
+        rows, back = self._new_rows(Given(X, y, groups, offset, trials, concomitant))
         return self._resampler.stability(rows)[back]
 
-    def _errors(self) -> tuple[Floats, Floats]:
-        """Standard errors, shape (K, p + 1), and the degrees of freedom of each."""
+    def _estimates(self) -> intervals.Estimates:
+        """The intercepts and slopes, with their standard errors."""
         check_is_fitted(self)
         deviations = self._resampler.deviations.coefficients @ self._scaling.to_user_units
-        is_shared = np.isin(
-            ["intercept", *self.terms_],
-            np.array(self._design_names)[list(self._model.variant.shared)],
+        shared_names = [self._design_names[j] for j in self._model.variant.shared]
+        is_shared = np.array([name in shared_names for name in ("intercept", *self.terms_)])
+        errors, freedom = intervals.coefficient_errors(
+            deviations, is_shared, len(self._design_names), self._facts
         )
-        own_sizes = self._facts.effective_sizes[:, None]
-        sizes = np.where(is_shared, own_sizes.sum(), own_sizes)
-        # A subject brings several rows, and so uses up less of a small sample's freedom.
-        n_spent = 1 if self._facts.subjects is not None else self._model.theta.shape[1]
-        freedom = np.maximum(sizes - n_spent, 1)
-        errors = deviations.std(axis=0, ddof=1) * np.sqrt(np.maximum(sizes + 1, 2) / freedom)
-        errors *= self.scales_[:, None] > 0
-        errors[:, 1:][~self.estimable_] = np.nan
-        errors[(self._facts.is_one_subject | self._is_separated)[:, None] & ~is_shared] = np.nan
-        return errors, freedom
+        errors = intervals.without_meaningless_errors(
+            errors, self.scales_, self.estimable_, is_shared, self._facts
+        )
+        values = np.column_stack([self.intercept_, self.coef_])
+        return intervals.Estimates(self.terms_, values, errors, freedom)
 
     def intervals(self, level: float = 0.95) -> Floats:
         """Lower and upper limits, shape (K, p + 1, 2), for the intercept and then each slope.
@@ -662,8 +591,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         level : float
             The intervals' confidence level, between 0 and 1.
         """
-        errors, freedom = self._errors()
-        return _limits(np.column_stack([self.intercept_, self.coef_]), errors, freedom, level)
+        return self._estimates().limits(level)
 
     def coefficients(self, level: float = 0.95) -> Any:
         """A DataFrame of ``group``, ``term``, ``estimate``, ``std_error``, ``lower``, ``upper``.
@@ -673,9 +601,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         level : float
             The intervals' confidence level, between 0 and 1.
         """
-        limits = self.intervals(level)
-        estimates = np.column_stack([self.intercept_, self.coef_])
-        table = summary.coefficients(self.terms_, estimates, self._errors()[0], limits)
+        table = self._estimates().table(level)
         is_shown = np.tile([bool(self.fit_intercept)] + [True] * len(self.terms_), self.n_clusters_)
         return table[is_shown].reset_index(drop=True)
 
@@ -690,16 +616,14 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
             The intervals' confidence level, between 0 and 1.
         """
         check_is_fitted(self)
-        given = self._concomitants
-        to_user_units = np.eye(1) if given is None else given.to_user_units
-        logits = self._model.parameters.logits[0]
-        estimates = (logits - logits[0]) @ to_user_units
-        errors = (self._resampler.deviations.logits @ to_user_units).std(axis=0, ddof=1)
-        freedom = max(self._facts.effective_sizes.sum() - logits[1:].size, 1)
-        limits = _limits(estimates, errors, freedom, level)
-        table = summary.coefficients(
-            [] if given is None else given.terms, estimates, errors, limits
-        )
+        concomitants = self._reader.concomitants
+        table = intervals.log_odds(
+            logits=self._model.parameters.logits[0],
+            deviations=self._resampler.deviations.logits,
+            terms=[] if concomitants is None else concomitants.terms,
+            to_user_units=np.eye(1) if concomitants is None else concomitants.to_user_units,
+            facts=self._facts,
+        ).table(level)
         return table[table["group"] > 0].reset_index(drop=True)
 
     def diagnosis(self) -> dict[str, Any]:
@@ -711,24 +635,21 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         evidence, and those reach 0.75 and 0.7. One group needs no evidence, and has ``None``.
         """
         check_is_fitted(self)
-        if self.n_clusters_ == 1:
-            return {"stable": True, "evidence": None, "stability": 1.0, "separation": 1.0}
-        (stable, sure), evidence = self._resampler.overall, float(self._resampler.evidence)
-        figures = {"evidence": evidence, "stability": stable, "separation": sure}
-        return {"stable": evidence > 0 and stable >= 0.75 and sure >= 0.7} | figures
+        return description.diagnose(self._resampler, self.n_clusters_)
 
     def _notes(self) -> summary.Notes:
         return summary.Notes(
-            by_k=summary.by_k(self._resampler.by_k, self._scaling.scales[-1]),
+            response=self._reader.response,
+            facts=self._facts,
+            by_k=comparison.by_k(self._resampler.by_k, self._scaling.response_scale),
             flags_a_group=self._resampler.flags_a_group,
-            is_separated=self._is_separated,
-            has_concomitants=self._concomitants is not None,
+            has_concomitants=self._reader.concomitants is not None,
         )
 
     def summary(self) -> str:
         """The model, coefficients with 95% intervals, sizes, scales, outliers and the diagnosis."""
         check_is_fitted(self)
-        return summary.summarise(self, self._response, self._facts, self._notes())
+        return summary.summarise(self, self._notes())
 
     def plot(
         self,
@@ -752,72 +673,37 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         against : (n,) floats or None
             If the covariates are all functions of one variable, pass it here to see curves.
         """
-        from eesp.regression.plot import Picture, draw
+        from eesp.regression.plot import Picture, draw, without_exposure  # matplotlib loads slowly
 
-        rows, back = self._rows(X, _required(y), groups, offset, trials, concomitant)
-        verdicts = self._model.classify(rows)
-        labels = verdicts.labels[back]
-        outlying = verdicts.outlying[back]
-        if (
-            len(rows) == len(self.labels_)
-            and rows.response.sum() + rows.design.sum() == self._checksum
-        ):
-            labels = self.labels_
-            outlying = self.outlier_probability_
-        fitted = self.predict_groups(X)
-        # Each row is moved to where it would lie with no offset and one trial.
-        own = (np.arange(len(rows)), labels)
-        as_given = self.predict_groups(X, offset=offset, trials=trials)[own]
-        y = validation.checked_response(y, len(rows))
-        y = (
-            y + (fitted[own] - as_given)
-            if self.family == "gaussian"
-            else y * (fitted[own] / as_given)
-        )
-        y_name = self._response
-        if offset is not None or trials is not None:
-            y_name += " per trial" if trials is not None else " at an offset of 0"
-        x_name = self.terms_[0] if hasattr(self, "feature_names_in_") else "x"
-        if against is None:
-            X = self._covariates(X)
+        checks.require_response(y)
+        rows, back = self._new_rows(Given(X, y, groups, offset, trials, concomitant))
+        n = len(rows)
+        if n == len(self.labels_) and _checksum(rows) == self._checksum:
+            # These are the rows of the fit, whose own labels can differ from the most probable.
+            labelling = Labelling(self.labels_, self.outlier_probability_)
         else:
-            X = np.asarray(frames.quantities(against), float).reshape(len(labels), 1)
+            labelling = self._classify(rows, back)
+
+        fitted = self.predict_groups(X)
+        own = (np.arange(n), labelling.labels)
+        as_given = self.predict_groups(X, offset=offset, trials=trials)[own]
+        y = without_exposure(validation.checked_response(y, n), as_given, fitted[own], self.family)
+        y_name = self._reader.response
+        if trials is not None:
+            y_name += " per trial"
+        elif offset is not None:
+            y_name += " at an offset of 0"
+
+        if against is None:
+            X = self._reader.covariates(self, X)
+            x_name = self.terms_[0] if hasattr(self, "feature_names_in_") else "x"
+        else:
+            X = np.asarray(frames.quantities(against), float).reshape(n, 1)
             x_name = str(getattr(against, "name", "x"))
-        picture = Picture(X, y, fitted, labels, outlying > 0.5)
+        picture = Picture(X, y, fitted, labelling.labels, labelling.outliers)
         return draw(picture, x_name if X.shape[1] == 1 else None, y_name, ax)
 
 
-def _by_height(theta: Floats, rows: Rows) -> Ints:
-    """The groups in order of their height at the median covariates, and then of their slopes."""
-    keys = theta.copy()
-    # The standard coordinates are centred at the median of the rows, whatever their counts.
-    if rows.counts is not None and rows.has_intercept:
-        middle = np.quantile(rows.design, 0.5, axis=1, weights=rows.counts, method="inverted_cdf")
-        keys[:, 0] = theta @ middle
-    return np.lexsort(keys.round(6).T[::-1])
-
-
-def _required(y: Any) -> Any:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    return y
-
-
-def _checked_counts(counts: Any, n: int) -> Floats | None:
-    """``None`` if they are all 1."""
-    counts = inputs.checked_column(counts, n, "counts")
-    if counts is not None:
-        checks.require_counts(counts, "counts")
-    return None if counts is None or (counts == 1).all() else counts
-
-
-def _product(weights: Floats | None, counts: Floats | None) -> Floats | None:
-    if weights is None or counts is None:
-        return counts if weights is None else weights
-    return weights * counts
-
-
-def _limits(estimates: Floats, errors: Floats, freedom: Any, level: float) -> Floats:
-    validation.require_between("level", level, 0, 1)
-    reach = errors * stdtrit(freedom, (1 + level) / 2)
-    return np.stack([estimates - reach, estimates + reach], axis=-1)
+def _checksum(rows: Rows) -> float:
+    """A number by which a fit can recognise its own rows without keeping them."""
+    return rows.response.sum() + rows.design.sum()

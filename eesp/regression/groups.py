@@ -1,4 +1,4 @@
-"""The two halves of every method: units to their nearest surface, and a surface to each group."""
+"""The two steps that every method uses: assign units to surfaces, and fit each group's surface."""
 
 from typing import NamedTuple
 
@@ -12,64 +12,76 @@ from eesp._core.sums import total
 class Fit(NamedTuple):
     """What a method returns: a group for every unit, the surfaces, and the units it set aside."""
 
-    labels: Ints
-    theta: Floats
-    flagged: Flags | None = None
-    shares: Floats | None = None
+    labels: Ints  # (n,)
+    theta: Floats  # (K, d)
+    flagged: Flags | None = None  # (n,), for the methods that find outliers
+    shares: Floats | None = None  # (n, K), each group's share of the replicates' votes
 
 
 class Scratch(NamedTuple):
     """Arrays that kernels reuse, so that their loops allocate nothing."""
 
-    labels: Ints
-    squares: Floats
-    roots: Floats
-    block: Floats
-    factor: Floats
-    row: Floats
+    labels: Ints  # each unit's group, or -1 if it is left out
+    squares: Floats  # each unit's squared residual from its nearest surface
+    roots: Floats  # the root of each unit's weight in the fit at hand
+    block: Floats  # a copy of up to BLOCK units
+    factor: Floats  # the triangular factor of the fit at hand
+    row: Floats  # the unit that is being added to the factor
 
 
 @kernel
 def make_scratch(data: Floats) -> Scratch:
+    """Working arrays of the right sizes for ``data``, with nothing in them yet."""
     width, n = data.shape
     return Scratch(
-        np.empty(n, np.int64),
-        np.empty(n),
-        np.empty(n),
-        np.empty((width, min(n, BLOCK))),
-        np.empty((width, width)),
-        np.empty(width),
+        labels=np.empty(n, np.int64),
+        squares=np.empty(n),
+        roots=np.empty(n),
+        block=np.empty((width, min(n, BLOCK))),
+        factor=np.empty((width, width)),
+        row=np.empty(width),
     )
 
 
 @inner
 def block_residuals(data: Floats, coefficients: Floats, start: int, residuals: Floats) -> None:
-    """Fill ``residuals`` for the units from ``start`` on."""
-    d, size = len(coefficients), len(residuals)
-    response, column = data[d, start : start + size], data[0, start : start + size]
+    """Fill ``residuals`` with those from one surface, for the units from ``start`` on."""
+    d = len(coefficients)
+    size = len(residuals)
+    response = data[d, start : start + size]
+    column = data[0, start : start + size]
     coefficient = coefficients[0]
     for i in range(size):
         residuals[i] = response[i] - coefficient * column[i]
     for j in range(1, d):
-        column, coefficient = data[j, start : start + size], coefficients[j]
+        column = data[j, start : start + size]
+        coefficient = coefficients[j]
         for i in range(size):
             residuals[i] -= coefficient * column[i]
 
 
 @inner
 def assign(data: Floats, theta: Floats, scratch: Scratch) -> float:
-    """Store each unit's nearest surface and squared residual; return the sum of those."""
+    """Store each unit's nearest surface and its squared residual in ``scratch``.
+
+    Returns the sum of those squares. A tie goes to the first surface.
+    """
     n = data.shape[1]
     for start in range(0, n, BLOCK):
         size = min(BLOCK, n - start)
-        labels, squares = scratch.labels[start:], scratch.squares[start:]
+        labels = scratch.labels[start:]
+        squares = scratch.squares[start:]
         residuals = scratch.block[0, :size]
         for i in range(size):
-            labels[i], squares[i] = 0, np.inf
+            labels[i] = 0
+            squares[i] = np.inf
         for k in range(len(theta)):
             block_residuals(data, theta[k], start, residuals)
             for i in range(size):
-                square, best, label = residuals[i] * residuals[i], squares[i], labels[i]
+                square = residuals[i] * residuals[i]
+                best = squares[i]
+                label = labels[i]
+                # Writing in either case leaves no branch, so the loop can be vectorised.
                 labels[i] = k if square < best else label
                 squares[i] = square if square < best else best
     return total(scratch.squares)
@@ -77,18 +89,21 @@ def assign(data: Floats, theta: Floats, scratch: Scratch) -> float:
 
 @inner
 def refit(data: Floats, theta: Floats, scratch: Scratch, fewest: int) -> float:
-    """Fit each group of ``scratch.labels``; return the total RSS.
+    """Fit each group of ``scratch.labels``, overwriting ``theta``; return the total RSS.
 
     Units labelled -1 are left out. A group with under ``fewest`` units keeps its surface, and
     with it the squares that `assign` stored.
     """
-    labels, roots, d = scratch.labels, scratch.roots, theta.shape[1]
+    labels = scratch.labels
+    roots = scratch.roots
+    d = theta.shape[1]
     rss = 0.0
     for k in range(len(theta)):
         for i in range(len(labels)):
             roots[i] = 1.0 if labels[i] == k else 0.0
         clear(scratch.factor)
-        if add_rows(scratch.factor, data, roots, scratch.block, scratch.row) >= fewest:
+        size = add_rows(scratch.factor, data, roots, scratch.block, scratch.row)
+        if size >= fewest:
             solve(scratch.factor, theta[k])
             rss += float(scratch.factor[d, d])
         else:
@@ -108,19 +123,29 @@ def nearest(data: Floats, theta: Floats) -> tuple[Ints, Floats]:
 @kernel
 def fit_groups(data: Floats, labels: Ints, fallback: Floats) -> tuple[Floats, float]:
     """Least squares in each group, and the total RSS. An empty group takes its fallback."""
-    scratch, theta = make_scratch(data), fallback.copy()
+    scratch = make_scratch(data)
+    theta = fallback.copy()
     for i in range(len(labels)):
         scratch.labels[i] = labels[i]
-    return theta, refit(data, theta, scratch, variable(1))
+    rss = refit(data, theta, scratch, variable(1))
+    return theta, rss
 
 
 def fit_partition(data: Floats, labels: Ints, n_groups: int) -> Fit:
-    return Fit(labels, fit_groups(data, labels, np.zeros((n_groups, len(data) - 1)))[0])
+    """Least squares in each group of a partition. An empty group's coefficients are zero."""
+    theta, _ = fit_groups(data, labels, np.zeros((n_groups, len(data) - 1)))
+    return Fit(labels, theta)
+
+
+def fit_pooled(data: Floats) -> Floats:
+    """The coefficients, shape (d,), of one least-squares fit to all the units."""
+    return fit_partition(data, np.zeros(data.shape[1], np.int64), 1).theta[0]
 
 
 def criterion(data: Floats, labels: Ints) -> float:
     """The clusterwise least-squares criterion of a partition."""
-    return fit_groups(data, labels, np.zeros((labels.max() + 1, len(data) - 1)))[1]
+    _, rss = fit_groups(data, labels, np.zeros((labels.max() + 1, len(data) - 1)))
+    return rss
 
 
 def stack(X: Floats, y: Floats) -> Floats:

@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from eesp._core.jit import Floats
 from eesp._core.search import Deadline, Solution
-from eesp.regression.adaptive import conclude, run_stages
+from eesp.regression.adaptive import adaptive_ensemble
 from eesp.regression.alternation import multistart
 from eesp.regression.em import PLAIN, fit_mixture
 from eesp.regression.ensemble import RULES, ensemble, polish
-from eesp.regression.exact.incumbent import Source
+from eesp.regression.exact.best_partition import Source
 from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import Fit
 from eesp.regression.likelihood import fitting, search
@@ -25,16 +25,23 @@ from eesp.regression.stream import Stream
 from eesp.regression.trimming import trimmed_alternation, trimmed_selection
 
 LIKELIHOOD = ("auto", "em")
-# These minimise a sum of squares, so a weight is a factor on a row.
+# These minimise a sum of squares, so they take a weight by multiplying a row by its root.
 LEAST_SQUARES = (*RULES, "alternation", "exact")
-# The default's switches: the part of its variant that each sets, and the values for each word.
-SWITCHES: dict[str, tuple[str, dict[str, tuple[Any, ...]]]] = {
-    "scales": ("own_scales", {"equal": (False,), "own": (True,)}),
-    "mixing": ("mixing", {"constant": ("constant",), "covariates": ("means", "covariances")}),
-    "errors": ("t_errors", {"normal": (False,), "t": (True,)}),
-    "noise": (
-        "noise",
-        {"constant": ("constant",), "growing": ("growing",), "weights": ("weights",)},
+
+
+class Switch(NamedTuple):
+    """A parameter of the estimator that fixes one part of the default's model."""
+
+    part: str  # the field of ``Variant`` that it sets
+    words: dict[str, tuple[Any, ...]]  # for each word of the user's, the values that it allows
+
+
+SWITCHES = {
+    "scales": Switch("own_scales", {"equal": (False,), "own": (True,)}),
+    "mixing": Switch("mixing", {"constant": ("constant",), "covariates": ("means", "covariances")}),
+    "errors": Switch("t_errors", {"normal": (False,), "t": (True,)}),
+    "noise": Switch(
+        "noise", {"constant": ("constant",), "growing": ("growing",), "weights": ("weights",)}
     ),
 }
 _STARTS = {"auto": search.N_STARTS, "alternation": 100, "em": 10, "trimmed": 200}
@@ -68,7 +75,20 @@ class Settings(NamedTuple):
 
     @property
     def starts(self) -> int:
+        """The number of random starts: the user's, or else the method's own."""
         return self.n_starts or _STARTS[self.method]
+
+    @property
+    def asks_for_random_intercept(self) -> bool:
+        return self.random_intercept != "auto" and bool(self.random_intercept)
+
+
+class Originals(NamedTuple):
+    """The rows as the exact method needs them: a certificate is for the user's own numbers."""
+
+    data: Floats  # the kernels' data, neither weighted nor clipped
+    weights: Floats | None  # each row's weight times its count
+    source: Source
 
 
 class Problem(NamedTuple):
@@ -80,36 +100,38 @@ class Problem(NamedTuple):
     rng: Generator
     verbose: bool = False
     most_groups: int = fitting.MOST_GROUPS
-    # A certificate is for the columns and weights as the user gave them.
-    originals: tuple[Floats, Floats | None, Source] | None = None
+    originals: Originals | None = None
 
 
 class Outcome(NamedTuple):
     """What any method leaves. The likelihood methods label rows by their model alone."""
 
     model: Model
-    partition: Fit | None = None
-    solution: Solution | None = None
-    default: Default | None = None
+    partition: Fit | None = None  # from the methods that have no likelihood
+    solution: Solution | None = None  # what the exact method proved
+    default: Default | None = None  # what the default method tried
 
 
 def switched(settings: Settings) -> dict[str, tuple[Any, ...]]:
-    """The parts of the default's variant that the user has fixed by a switch."""
-    given = {
-        part: values[getattr(settings, name)]
-        for name, (part, values) in SWITCHES.items()
-        if getattr(settings, name) != "auto"
-    }
-    return given if settings.outliers else given | {"outliers": ("none",)}
+    """The parts of the default's variant that the user has fixed, with the values allowed."""
+    allowed = {}
+    for name, switch in SWITCHES.items():
+        word = getattr(settings, name)
+        if word != "auto":
+            allowed[switch.part] = switch.words[word]
+    if not settings.outliers:
+        allowed["outliers"] = ("none",)
+    return allowed
 
 
 def default_task(settings: Settings, rng: Generator, verbose: bool = False) -> fitting.Task:
+    """What the default's search may try under these settings, whichever method they name."""
     given = switched(settings) | {"family": (settings.family,)}
     if settings.shared != "auto":
         given["shared"] = (settings.shared,)
     if settings.random_intercept != "auto":
         given["random_intercept"] = (bool(settings.random_intercept),)
-    elif settings.errors == "t":
+    elif settings.errors == "t":  # a random intercept needs normal errors
         given["random_intercept"] = (False,)
     n_starts = settings.starts if settings.method == "auto" else search.N_STARTS
     return fitting.Task(given, n_starts, rng, Deadline(None, verbose))
@@ -124,7 +146,7 @@ def _default(problem: Problem) -> Outcome:
 
 def _em(problem: Problem) -> Outcome:
     settings = problem.settings
-    has_intercepts = settings.random_intercept != "auto" and bool(settings.random_intercept)
+    has_intercepts = settings.asks_for_random_intercept
     variant = PLAIN._replace(
         family=settings.family,
         shared=() if settings.shared == "auto" else settings.shared,
@@ -132,9 +154,8 @@ def _em(problem: Problem) -> Outcome:
         noise="weights" if has_intercepts and problem.rows.weights is not None else "constant",
     )
     assert problem.n_groups
-    return Outcome(
-        fit_mixture(problem.rows, problem.n_groups, variant, problem.rng, settings.starts)
-    )
+    model = fit_mixture(problem.rows, problem.n_groups, variant, problem.rng, settings.starts)
+    return Outcome(model)
 
 
 def _exact(problem: Problem) -> Outcome:
@@ -149,19 +170,22 @@ def weighted_data(rows: Rows) -> Floats:
     """The kernels' ``data``, with each row times the root of its weight and its count."""
     data = np.vstack([rows.design, rows.response])
     if rows.weights is not None or rows.counts is not None:
-        data *= np.sqrt(rows.counted(np.ones(len(rows)) if rows.weights is None else rows.weights))
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        data *= np.sqrt(rows.counted(weights))
     return data
 
 
 def _replicates(data: Floats, n_groups: int, settings: Settings, stream: Stream) -> Replicates:
+    """The source of replicates, with the subsample size and the micro-solver settled."""
     d = len(data) - 1
     m = settings.subsample_size or min(n_groups * (d + 2), data.shape[1])
     solver = settings.micro_solver
     if solver == "auto":
         # A size that the user chose is never solved approximately behind their back.
         solver = "exact" if is_affordable(n_groups, d, m) or settings.subsample_size else "local"
-    starts = 0 if solver == "exact" else settings.n_starts or _LOCAL_STARTS
-    return Replicates(data, n_groups, m, stream, starts)
+    if solver == "exact":
+        return Replicates(data, n_groups, m, stream)
+    return Replicates(data, n_groups, m, stream, local_starts=settings.n_starts or _LOCAL_STARTS)
 
 
 def _algorithm_1(data: Floats, n_groups: int, settings: Settings, stream: Stream) -> Fit:
@@ -173,8 +197,9 @@ def _algorithm_1(data: Floats, n_groups: int, settings: Settings, stream: Stream
 
 def _algorithm_2(data: Floats, n_groups: int, settings: Settings, stream: Stream) -> Fit:
     replicates = _replicates(data, n_groups, settings, stream)
-    stages = run_stages(replicates, settings.n_replicates, settings.n_stages, settings.n_pilots)
-    return conclude(replicates, stages, settings.sharpness)
+    return adaptive_ensemble(
+        replicates, settings.n_replicates, settings.sharpness, settings.n_stages, settings.n_pilots
+    )
 
 
 def _alternation(data: Floats, n_groups: int, settings: Settings, stream: Stream) -> Fit:
@@ -194,13 +219,12 @@ def _trimmed_selection(data: Floats, n_groups: int, settings: Settings, stream: 
 def _partitioning(
     method: Callable[[Floats, int, Settings, Stream], Fit],
 ) -> Callable[[Problem], Outcome]:
-    """For a method that gives a partition and no likelihood."""
+    """Make an entry of `METHODS` from a method that gives a partition and no likelihood."""
 
     def run(problem: Problem) -> Outcome:
         assert problem.n_groups
-        fit = method(
-            weighted_data(problem.rows), problem.n_groups, problem.settings, Stream(problem.rng)
-        )
+        data = weighted_data(problem.rows)
+        fit = method(data, problem.n_groups, problem.settings, Stream(problem.rng))
         return Outcome(describe(problem.rows, fit), fit)
 
     return run

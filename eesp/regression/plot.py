@@ -8,21 +8,46 @@ from matplotlib.axes import Axes
 from eesp._core.jit import Flags, Floats, Ints
 from eesp._core.style import literal, look, styled_axes, thinned
 
+# The areas of markers, in square points. They shrink as the rows grow in number.
+_AREA_OF_ALL = 4000
+_SMALLEST_MARKER = 3
+_LARGEST_MARKER = 18
+
 
 class Picture(NamedTuple):
-    X: Floats
+    """The rows to draw, with what a fit says of them."""
+
+    X: Floats  # (n, p)
     y: Floats
-    fitted: Floats  # (n, K)
+    fitted: Floats  # (n, K), each group's prediction
     labels: Ints
     outliers: Flags
 
 
+def without_exposure(y: Floats, as_given: Floats, plain: Floats, family: str) -> Floats:
+    """Move each response to where it would lie with no offset and one trial.
+
+    ``as_given`` is the row's prediction with its own offset and trials, and ``plain`` that without.
+    """
+    if family == "gaussian":
+        return y + (plain - as_given)
+    return y * (plain / as_given)
+
+
 def draw(picture: Picture, x_name: str | None, y_name: str, ax: Axes | None = None) -> Axes:
-    """Draws lines against the one covariate called ``x_name``; without one, residuals."""
-    X, y, fitted, labels, outliers = (array[thinned(len(picture.y))] for array in picture)
-    own = fitted[np.arange(len(y)), labels]
-    across, up = (own, y - own) if x_name is None else (X[:, 0], y)
-    size = np.clip(4000 / len(y), 3, 18)
+    """Draw the groups' lines against the one covariate, which is called ``x_name``.
+
+    If that is ``None``, draw each row's residual against its fitted value instead.
+    """
+    shown = thinned(len(picture.y))
+    X, y, fitted, labels, outliers = (array[shown] for array in picture)
+    if x_name is None:
+        across = fitted[np.arange(len(y)), labels]
+        up = y - across
+    else:
+        across = X[:, 0]
+        up = y
+    size = np.clip(_AREA_OF_ALL / len(y), _SMALLEST_MARKER, _LARGEST_MARKER)
     with styled_axes(ax) as ax:
         for k in range(fitted.shape[1]):
             members = (labels == k) & ~outliers
@@ -36,7 +61,8 @@ def draw(picture: Picture, x_name: str | None, y_name: str, ax: Axes | None = No
             ax.scatter(across[outliers], up[outliers], label="outliers", **style)
         if x_name is None:
             ax.axhline(0, color="black", linewidth=0.6)
-            x_name, y_name = f"fitted {y_name}", "residual from own group"
-        ax.set(xlabel=literal(x_name), ylabel=literal(y_name))
-        ax.legend(markerscale=np.sqrt(18 / size), frameon=True)
+            ax.set(xlabel=literal(f"fitted {y_name}"), ylabel="residual from own group")
+        else:
+            ax.set(xlabel=literal(x_name), ylabel=literal(y_name))
+        ax.legend(markerscale=np.sqrt(_LARGEST_MARKER / size), frameon=True)
         return ax

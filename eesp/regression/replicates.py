@@ -15,7 +15,7 @@ from eesp._core.branch_and_bound import make_tree, minimise
 from eesp._core.jit import Floats, Ints, inlined, kernel, variable
 from eesp._core.least_squares import NEGLIGIBLE, add_unit, clear, has_full_rank, solve
 from eesp.regression.alternation import try_starts
-from eesp.regression.groups import Scratch, assign, fit_partition, make_scratch
+from eesp.regression.groups import Scratch, assign, fit_pooled, make_scratch
 from eesp.regression.stream import Stream
 
 MAX_REDRAWS = 1000
@@ -26,7 +26,11 @@ _MAX_NODES = 100_000_000
 _NODES_PER_CALL = 2_000_000
 _NUMBERS_AT_ONCE = 1_000_000  # in subsamples and their starts
 # How much is asked of a replicate. The paper asks for all; a rare dummy makes that impossible.
-_ANYTHING, _ENOUGH_UNITS, _FULL_RANK = 0, 1, 2
+_ANYTHING = 0
+_ENOUGH_UNITS = 1
+_FULL_RANK = 2
+_ABANDONED = -1  # in place of the number of subsamples solved
+_LARGEST_EXPONENT = 700  # exp overflows a little above this
 
 
 def expected_nodes(n_groups: int, d: int, m: int) -> float:
@@ -37,8 +41,12 @@ def expected_nodes(n_groups: int, d: int, m: int) -> float:
     """
     if n_groups == 1:
         return m
-    free = math.lgamma(n_groups * d + 1) - n_groups * math.lgamma(d + 1) - math.lgamma(n_groups + 1)
-    return 8 * math.exp(min(free + (m - n_groups * d) * math.log(n_groups) / 2, 700))
+    # The logarithm of the number of ways to divide K d units into K groups of d.
+    log_perfect_fits = (
+        math.lgamma(n_groups * d + 1) - n_groups * math.lgamma(d + 1) - math.lgamma(n_groups + 1)
+    )
+    log_widening = (m - n_groups * d) * math.log(n_groups) / 2
+    return 8 * math.exp(min(log_perfect_fits + log_widening, _LARGEST_EXPONENT))
 
 
 def is_affordable(n_groups: int, d: int, m: int) -> bool:
@@ -50,6 +58,10 @@ def is_affordable(n_groups: int, d: int, m: int) -> bool:
 def _fit_if_admissible(
     units: Floats, labels: Ints, demand: int, theta: Floats, scratch: Scratch
 ) -> bool:
+    """Fit the groups of ``units``, shape (m, d + 1), into ``theta``, while they meet ``demand``.
+
+    Returns whether all of them did.
+    """
     n_groups, d = theta.shape
     for k in range(n_groups):
         clear(scratch.factor)
@@ -68,25 +80,33 @@ def _fit_if_admissible(
 
 @inlined
 def _extremes_first(sample: Floats, pooled: Floats, misfit: Floats, order: Ints) -> None:
-    """Units far from the pooled fit are the dearest to mislabel, so they prune the search most."""
+    """Fill ``order`` with the units by falling distance from the pooled fit, by insertion sort.
+
+    The farthest units cost most when mislabelled, so taking them first prunes the search most.
+    ``misfit`` is working space.
+    """
     for i in range(len(order)):
         residual = sample[-1, i]
         for j in range(len(pooled)):
             residual -= pooled[j] * sample[j, i]
-        misfit[i], place = abs(residual), i
+        misfit[i] = abs(residual)
+        place = i
         while place > 0 and misfit[order[place - 1]] < misfit[i]:
-            order[place], place = order[place - 1], place - 1
+            order[place] = order[place - 1]
+            place -= 1
         order[place] = i
 
 
 @inlined
 def _number_by_appearance(labels: Ints, numbers: Ints) -> None:
+    """Renumber ``labels`` in place, in order of first appearance. ``numbers`` is working space."""
     for k in range(len(numbers)):
         numbers[k] = -1
     seen = 0
     for i in range(len(labels)):
         if numbers[labels[i]] < 0:
-            numbers[labels[i]], seen = seen, seen + 1
+            numbers[labels[i]] = seen
+            seen += 1
         labels[i] = numbers[labels[i]]
 
 
@@ -94,20 +114,28 @@ def _number_by_appearance(labels: Ints, numbers: Ints) -> None:
 def _solve(
     samples: Floats, starts: Floats | None, pooled: Floats, demand: int, out: Floats
 ) -> tuple[int, int]:
-    """Put the admissible solutions in ``out``, until a fixed amount of work is done.
+    """Solve subsamples in turn, until ``out`` is full or a fixed amount of work is done.
 
-    Returns how many subsamples were solved (-1 if one was abandoned) and how many were admissible.
+    ``samples`` and ``starts`` are those of `Stream.subsamples`. With starts a subsample is solved
+    by alternation, and without them by branch and bound. The admissible solutions go in ``out``,
+    shape (count, K, d). Returns how many subsamples were solved, or ``_ABANDONED`` if one needed
+    too many nodes, and how many were admissible.
     """
     count, n_groups, d = out.shape
     m = samples.shape[2]
-    tree, scratch = make_tree(m, n_groups, d, d + 1), make_scratch(samples[0])
-    units, weights = np.empty((m, d + 1)), np.empty(m)
-    order, numbers = np.empty(m, np.int64), np.empty(n_groups, np.int64)
-    solved, filled, work = 0, 0, 0
+    tree = make_tree(m, n_groups, d, d + 1)
+    scratch = make_scratch(samples[0])
+    units = np.empty((m, d + 1))
+    weights = np.empty(m)
+    order = np.empty(m, np.int64)
+    numbers = np.empty(n_groups, np.int64)
+    solved = 0
+    filled = 0
+    work = 0
     while solved < len(samples) and filled < count and work < _NODES_PER_CALL:
         sample = samples[solved]
         if starts is not None:  # decided at compile time
-            best = try_starts(sample, starts[solved], m, scratch)[1]
+            _, best = try_starts(sample, starts[solved], m, scratch)
             assign(sample, starts[solved, best], scratch)
             work += starts.shape[1] * m * d
         else:
@@ -118,12 +146,13 @@ def _solve(
                     units[i, j] = sample[j, order[i]]
             nodes = minimise(units, weights, tree, variable(_MAX_NODES))
             if nodes >= _MAX_NODES:
-                return -1, filled
+                return _ABANDONED, filled
             for i in range(m):
                 scratch.labels[order[i]] = tree.best_labels[i]
             _number_by_appearance(scratch.labels, numbers)
             work += nodes + m
-        filled += _fit_if_admissible(sample.T, scratch.labels, demand, out[filled], scratch)
+        if _fit_if_admissible(sample.T, scratch.labels, demand, out[filled], scratch):
+            filled += 1
         solved += 1
     return solved, filled
 
@@ -144,7 +173,8 @@ class Replicates:
         local_starts: int = 0,
         strict: bool = True,
     ) -> None:
-        d, n = len(data) - 1, data.shape[1]
+        d = len(data) - 1
+        n = data.shape[1]
         if strict and m < n_groups * (d + 1):
             raise ValueError(
                 f"A subsample of {m} rows is too small: {n_groups} groups with {d} coefficients "
@@ -152,12 +182,15 @@ class Replicates:
             )
         if m > n:
             raise ValueError(f"A subsample of {m} rows is larger than the data, with {n} rows.")
-        self.data, self.n_groups, self.m, self.stream = data, n_groups, m, stream
+        self.data = data
+        self.n_groups = n_groups
+        self.m = m
+        self.stream = stream
         self._local_starts = local_starts
         self._demand = _FULL_RANK if strict else _ANYTHING
         if not local_starts and expected_nodes(n_groups, d, m) > MAX_EXPECTED_NODES:
             raise self._too_large()
-        self._pooled = fit_partition(data, np.zeros(n, np.int64), 1).theta[0]
+        self._pooled = fit_pooled(data)
 
     def _too_large(self) -> ValueError:
         return ValueError(
@@ -167,28 +200,37 @@ class Replicates:
         )
 
     def draw(self, count: int, pool: Ints | None = None) -> Floats:
-        """Coefficients of ``count`` replicates, shape (count, K, d), from the units in ``pool``."""
-        pool = pool if pool is not None and len(pool) >= self.m else None
+        """Coefficients of ``count`` replicates, shape (count, K, d), from the units in ``pool``.
+
+        All the units are used if there is no pool, or if it is smaller than a subsample.
+        """
+        if pool is not None and len(pool) < self.m:
+            pool = None
         thetas = np.zeros((count, self.n_groups, len(self.data) - 1))
-        each = len(self.data) * (self.m + self._local_starts * self.n_groups)
-        done = rejected = 0
+        numbers_in_each = len(self.data) * (self.m + self._local_starts * self.n_groups)
+        done = 0
+        rejected = 0  # since the last admissible solution
         while done < count:  # no more are drawn than may be needed, so none is left over
-            size = min(count - done, MAX_REDRAWS, 1 + _NUMBERS_AT_ONCE // each)
+            size = min(count - done, MAX_REDRAWS, 1 + _NUMBERS_AT_ONCE // numbers_in_each)
             samples, starts = self.stream.subsamples(
                 self.data, pool, self.m, size, self.n_groups, self._local_starts
             )
             while len(samples):
                 solved, filled = _solve(samples, starts, self._pooled, self._demand, thetas[done:])
-                if solved < 0:
+                if solved == _ABANDONED:
                     raise self._too_large()
-                samples, starts = samples[solved:], None if starts is None else starts[solved:]
-                done, rejected = done + filled, 0 if filled else rejected + solved
+                samples = samples[solved:]
+                if starts is not None:
+                    starts = starts[solved:]
+                done += filled
+                rejected = 0 if filled else rejected + solved
             if rejected >= MAX_REDRAWS:
                 self._relax()
                 rejected = 0
         return thetas
 
     def _relax(self) -> None:
+        """Ask less of a solution from now on, since the data seem to have no admissible one."""
         if self._demand == _FULL_RANK:
             warnings.warn(
                 f"{MAX_REDRAWS} subsamples in a row left a group too few distinct rows to estimate "
@@ -200,9 +242,14 @@ class Replicates:
 
 
 def align(thetas: Floats, reference: Floats) -> Floats:
-    """Relabel each replicate to lie nearest the reference: equation (7)."""
+    """Renumber each replicate's groups to lie nearest the reference: Orujov's equation (7).
+
+    ``thetas`` has shape (B, K, d), and ``reference`` has shape (K, d).
+    """
     distances = ((reference[None, :, None] - thetas[:, None]) ** 2).sum(axis=3)
-    orders = distances.argmin(axis=2)  # the best, unless two lines want the same partner
-    for b in np.flatnonzero((np.diff(np.sort(orders)) == 0).any(axis=1)):
-        orders[b] = linear_sum_assignment(distances[b])[1]
+    # Giving each reference surface its nearest is best, unless two have the same nearest.
+    orders = distances.argmin(axis=2)
+    has_clash = (np.diff(np.sort(orders)) == 0).any(axis=1)
+    for b in np.flatnonzero(has_clash):
+        _, orders[b] = linear_sum_assignment(distances[b])
     return thetas[np.arange(len(thetas))[:, None], orders]

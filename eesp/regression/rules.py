@@ -54,10 +54,12 @@ def largest_subsample(contamination: float, accuracy: float = 1.0, n: int | None
     if n is None:
         return math.ceil(math.log(2 * accuracy) / -math.log1p(-contamination)) - 1
     require_count("n", n)
-    outliers, chance = math.ceil(round(contamination * n, 9)), accuracy
+    n_clean = n - math.ceil(round(contamination * n, 9))
     m = 0
-    while (chance := chance * (n - outliers - m) / (n - m)) > 0.5:
+    chance = accuracy * n_clean / n  # that m + 1 rows are all clean, and their replicate is right
+    while chance > 0.5:
         m += 1
+        chance = chance * (n_clean - m) / (n - m)
     return m
 
 

@@ -1,8 +1,8 @@
 """Flagging and reweighting, and the competitors that are told how much to trim.
 
-A unit is flagged beyond 2.5 robust scales of its group, a scale being 1.4826 times the root of the
-median squared residual, and reweighting refits without it. Trimmed
-alternation minimises the sum of the smallest squared residuals.
+A unit is flagged if its residual is more than 2.5 robust scales of its group. A robust scale is
+1.4826 times the root of the median squared residual. Reweighting refits the groups without their
+flagged units. Trimmed alternation minimises the sum of the smallest squared residuals.
 
 Orujov, sections 4.6 and 5.4; García-Escudero, Gordaliza, Mayo-Iscar and San Martín (2010),
 Computational Statistics & Data Analysis 54.
@@ -33,16 +33,21 @@ def median(values: Floats) -> float:
 
 @kernel
 def flag(data: Floats, theta: Floats) -> tuple[Ints, Flags]:
-    """Nearest surfaces, and the units beyond 2.5 robust scales of their group."""
+    """Each unit's nearest surface, and whether it lies beyond 2.5 robust scales of that group.
+
+    A group that is too small to estimate a scale takes that of all the units.
+    """
     labels, squares = nearest(data, theta)
     n = len(labels)
-    members, flagged = np.empty(n), np.empty(n, np.bool_)
+    own_squares = np.empty(n)
+    flagged = np.empty(n, np.bool_)
     for k in range(len(theta)):
         count = 0
         for i in range(n):
-            members[count] = squares[i]
-            count += labels[i] == k
-        typical = median(members[:count] if count >= _FEWEST_FOR_OWN_SCALE else squares)
+            # Another group's square is overwritten by the next, which saves a branch.
+            own_squares[count] = squares[i]
+            count += 1 if labels[i] == k else 0
+        typical = median(own_squares[:count] if count >= _FEWEST_FOR_OWN_SCALE else squares)
         limit = CUTOFF**2 * max(MAD_TO_SD**2 * typical, SMALLEST_SCALE**2)
         for i in range(n):
             if labels[i] == k:
@@ -51,10 +56,11 @@ def flag(data: Floats, theta: Floats) -> tuple[Ints, Flags]:
 
 
 def refit_unflagged(data: Floats, labels: Ints, flagged: Flags, fallback: Floats) -> Floats:
-    """A group with too few units left to fix its surface keeps its fallback."""
-    labels, (n_groups, d) = np.where(flagged, -1, labels), fallback.shape
-    enough = np.bincount(labels + 1, minlength=n_groups + 1)[1:, None] >= d
-    return np.where(enough, fit_groups(data, labels, fallback)[0], fallback)
+    """Least squares on each group's unflagged units. One with under d keeps its fallback."""
+    n_groups, d = fallback.shape
+    theta, _ = fit_groups(data, np.where(flagged, -1, labels), fallback)
+    sizes = np.bincount(labels[~flagged], minlength=n_groups)
+    return np.where(sizes[:, None] >= d, theta, fallback)
 
 
 def reweight(data: Floats, theta: Floats, n_cycles: int) -> Fit:
@@ -67,6 +73,7 @@ def reweight(data: Floats, theta: Floats, n_cycles: int) -> Fit:
 
 
 def _n_kept(data: Floats, level: float) -> int:
+    """How many units are left when the share ``level`` is trimmed."""
     return math.ceil(round((1 - level) * data.shape[1], 9))
 
 
@@ -80,7 +87,9 @@ def trimmed_alternation(
 
 @kernel
 def _trimmed_criteria(data: Floats, thetas: Floats, n_kept: int) -> Floats:
-    scratch, values = make_scratch(data), np.empty(len(thetas))
+    """For each replicate, the sum of its ``n_kept`` smallest squared residuals."""
+    scratch = make_scratch(data)
+    values = np.empty(len(thetas))
     for b in range(len(thetas)):
         values[b] = assign_and_trim(data, thetas[b], n_kept, scratch)
     return values
@@ -89,4 +98,5 @@ def _trimmed_criteria(data: Floats, thetas: Floats, n_kept: int) -> Floats:
 def trimmed_selection(data: Floats, thetas: Floats, level: float) -> Fit:
     """Concentration steps from the replicate with the least trimmed criterion."""
     n_kept = _n_kept(data, level)
-    return settle(data, thetas[_trimmed_criteria(data, thetas, n_kept).argmin()], n_kept)
+    best = _trimmed_criteria(data, thetas, n_kept).argmin()
+    return settle(data, thetas[best], n_kept)

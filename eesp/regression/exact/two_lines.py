@@ -1,9 +1,15 @@
 """The exact minimiser for two groups and one covariate.
 
-Two lines cross once, so a minimiser is fixed by a split of the covariate and a separating line.
-Lines are the directions in a cube's three faces, so vertical ones need no special case. The search
-branches on boxes of splits and lines. A unit whose group is the same all over a box, beyond
-rounding, is settled; the last few, which halving does not part, are branched on one by one.
+A unit is nearer to one of two lines or to the other according to its side of their midline, and the
+two change places where they cross. So a minimiser is fixed by a separating line and by a *split*
+of the covariate's sorted values, at which the line's sides exchange their groups.
+
+A separating line is a + b x + c y = 0. Divided by its largest coefficient, it is a point (u, v) on
+one of three faces of a cube, so a vertical line needs no special case. A *box* is a rectangle of
+one face together with a range of splits. A unit whose group is the same all over a box, beyond
+rounding, is *settled*, and the others are *undecided*. The settled units' least squares give a
+lower bound. A box that this does not rule out is halved, depth first. The last few undecided
+units, which halving does not part, are branched on one by one.
 
 Orujov, Proposition 3.4, with branch and bound in place of its enumeration.
 """
@@ -19,114 +25,188 @@ from eesp._core.jit import Floats, Ints, inlined, inner
 from eesp._core.least_squares import add_unit, at_least, rounding_error, solve
 from eesp._core.search import ROUNDOFF, SEARCH_TOLERANCE
 from eesp.regression.alternation import converge
-from eesp.regression.exact.incumbent import Incumbent
-from eesp.regression.groups import fit_partition, nearest
+from eesp.regression.exact.best_partition import BestPartition
+from eesp.regression.groups import fit_pooled, nearest
 
-_NARROWEST = 2.0**-48
-_WORK_PER_CALL = 5_000_000
-_FACE, _FIRST_SPLIT, _LAST_SPLIT, _UNDECIDED, _STALLED, _FORCED = range(6)  # columns of ranges
-# A unit is (1, t, y) times the root of its weight, and then:
-_BLUR, _RANK, _INDEX, _GROUP = range(3, 7)
-_SPLIT, _UNIT = 2, 3  # what is branched on, besides the two coordinates of a line
-_PAUSED, _IMPROVED, _LEAF = range(3)
+_NARROWEST = 2.0**-48  # a box's least radius
+_WORK_PER_CALL = 5_000_000  # counted in visits to a unit
+_WORK_PER_BOX = 10
+_FIRST_STACK_SIZE = 256
+_N_FACES = 3
+_SMALLEST_COLUMN = 1e-20
+_LEAST_BLUR = 1e-250
+
+# The columns of the array of units. The first three are (1, x, y) times the root of the weight.
+_ONE = 0
+_X = 1
+_Y = 2
+_BLUR = 3  # how far rounding may have moved the unit across a line
+_RANK = 4  # of its x among the distinct values
+_INDEX = 5  # its place before the search shuffled the units
+_GROUP = 6  # once it is settled
+
+# The columns of ``Boxes.ranges``.
+_FACE = 0  # which coefficient of the separating line is 1
+_FIRST_SPLIT = 1  # the split s puts the ranks below s on one side
+_LAST_SPLIT = 2
+_UNDECIDED = 3  # how many units the parent left undecided; they are at the front of the array
+_STALLED = 4  # how many branchings in a row have settled no unit by their geometry
+_FORCED = 5  # the group that the last undecided unit is put in, or _NOT_FORCED
+_NOT_FORCED = -1
+
+# What a box is branched on. The first two also index its centre and its radii.
+_U = 0
+_V = 1
+_SPLIT = 2
+_UNIT = 3
+
+# Why `_advance` returned.
+_PAUSED = 0
+_IMPROVED = 1
+_LEAF = 2
 
 
 class Boxes(NamedTuple):
-    """A stack of boxes, each with what was known of its parent."""
+    """A stack of boxes, each with what was known of its parent. The first axis is the box."""
 
-    ranges: Ints
-    centres: Floats
-    radii: Floats
-    factors: Floats
-    bounds: Floats
+    ranges: Ints  # the six columns that are named above
+    centres: Floats  # (u, v)
+    radii: Floats  # half the rectangle's sides
+    factors: Floats  # for each group, the 3 by 3 triangular factor of its settled units
+    bounds: Floats  # no partition in the box has a lower criterion
 
 
 def make_boxes(count: int) -> Boxes:
-    arrays = np.zeros((count, 2)), np.ones((count, 2)), np.zeros((count, 2, 3, 3)), np.zeros(count)
-    return Boxes(np.full((count, 6), -1), *arrays)
+    """A stack with room for ``count`` boxes, each the size of a face and with nothing settled."""
+    return Boxes(
+        ranges=np.full((count, _FORCED + 1), _NOT_FORCED),
+        centres=np.zeros((count, 2)),
+        radii=np.ones((count, 2)),
+        factors=np.zeros((count, 2, 3, 3)),
+        bounds=np.zeros(count),
+    )
+
+
+def _with_more_room(boxes: Boxes, count: int) -> Boxes:
+    return Boxes._make(np.concatenate(pair) for pair in zip(boxes, make_boxes(count), strict=True))
 
 
 @inner
 def _settle_units(units: Floats, boxes: Boxes, top: int, row: Floats) -> tuple[int, int]:
-    """Accumulate the units whose group is the same all over a box; move the others to the front.
+    """Add the units that the top box settles to its factors, and move the others to the front.
 
-    Returns how many those are, and the axis that leaves most undecided.
+    Returns how many are still undecided, and the axis whose width does most to keep them so.
     """
-    face, first_split, last_split, count, _, forced = boxes.ranges[top]
-    first, second = (face + 1) % 3, (face + 2) % 3
+    face = boxes.ranges[top, _FACE]
+    first_split = boxes.ranges[top, _FIRST_SPLIT]
+    last_split = boxes.ranges[top, _LAST_SPLIT]
+    count = boxes.ranges[top, _UNDECIDED]
+    forced = boxes.ranges[top, _FORCED]
+    u_column = (face + 1) % _N_FACES
+    v_column = (face + 2) % _N_FACES
     u, v = boxes.centres[top]
     u_radius, v_radius = boxes.radii[top]
-    undecided = by_split = by_line = 0
-    by_u = by_v = 0.0
+    undecided = 0
+    n_on_split = 0
+    n_on_line = 0
+    total_u_reach = 0.0
+    total_v_reach = 0.0
     for i in range(count):
-        side = units[i, face] + u * units[i, first] + v * units[i, second]
-        u_reach, v_reach = u_radius * abs(units[i, first]), v_radius * abs(units[i, second])
+        # a + b x + c y at the box's centre, and how much it can change within the box.
+        side = units[i, face] + u * units[i, u_column] + v * units[i, v_column]
+        u_reach = u_radius * abs(units[i, u_column])
+        v_reach = v_radius * abs(units[i, v_column])
         on_line = abs(side) <= u_reach + v_reach + units[i, _BLUR]
         on_split = first_split <= units[i, _RANK] < last_split
-        is_forced = forced >= 0 and i == count - 1
+        is_forced = forced != _NOT_FORCED and i == count - 1
         if (on_line or on_split) and not is_forced:
-            by_split += on_split
-            by_line += on_line
-            by_u += u_reach * on_line
-            by_v += v_reach * on_line
+            if on_split:
+                n_on_split += 1
+            if on_line:
+                n_on_line += 1
+                total_u_reach += u_reach
+                total_v_reach += v_reach
             for j in range(_GROUP + 1):
                 units[i, j], units[undecided, j] = units[undecided, j], units[i, j]
             undecided += 1
         else:
-            group = forced if is_forced else int((side > 0.0) != (units[i, _RANK] < first_split))
+            is_above = side > 0.0
+            is_before_split = units[i, _RANK] < first_split
+            group = forced if is_forced else int(is_above != is_before_split)
             units[i, _GROUP] = group
             add_unit(boxes.factors[top, group], units, i, row, 0.0)
-    return undecided, _SPLIT if by_split > by_line else int(by_v > by_u)
+    if n_on_split > n_on_line:
+        return undecided, _SPLIT
+    return undecided, _V if total_v_reach > total_u_reach else _U
 
 
 @inlined
 def _square_and_leverage(
     units: Floats, i: int, factor: Floats, line: Floats
 ) -> tuple[float, float]:
-    residual = units[i, 2] - line[0] * units[i, 0] - line[1] * units[i, 1]
-    centred = units[i, 1] - factor[0, 1] * units[i, 0]
-    return residual * residual, units[i, 0] ** 2 / factor[0, 0] + centred**2 / factor[1, 1]
+    """Unit i's squared residual from a group's line, and its leverage against that group."""
+    intercept = line[_ONE]
+    slope = line[_X]
+    residual = units[i, _Y] - intercept * units[i, _ONE] - slope * units[i, _X]
+    centred = units[i, _X] - factor[_ONE, _X] * units[i, _ONE]
+    leverage = units[i, _ONE] ** 2 / factor[_ONE, _ONE] + centred**2 / factor[_X, _X]
+    return residual * residual, leverage
 
 
 @inner
 def _bracket(
     undecided: Floats, factors: Floats, norms: Floats, n: int, lines: Floats
 ) -> tuple[float, float]:
-    """A lower bound on the criterion in a box, beyond rounding, and what ``lines`` attain.
+    """A lower bound on the criterion in a box, beyond rounding, and a value that is attained.
 
-    If each of U undecided units may move a line against a 1/U share of the settled units'
-    resistance, it costs at least r² / (1 + U h) to join that group, where h is its leverage.
+    ``lines`` is filled with the settled units' two fits, which attain that value. For the bound,
+    divide the settled units' sum of squares equally among the U undecided units, and let each of
+    those move a line by itself. It then costs at least r² / (1 + U h) to join a group, where r is
+    the unit's residual and h its leverage. ``norms`` and ``n`` are for `rounding_error`.
     """
     solve(factors[0], lines[0])
     solve(factors[1], lines[1])
     count = len(undecided)
-    lower = upper = factors[0, 2, 2] + factors[1, 2, 2]
+    rss = factors[0, _Y, _Y]
+    other_rss = factors[1, _Y, _Y]
+    lower = rss + other_rss
+    upper = lower
     for i in range(count):
         square, leverage = _square_and_leverage(undecided, i, factors[0], lines[0])
         other, other_leverage = _square_and_leverage(undecided, i, factors[1], lines[1])
         upper += min(square, other)
         lower += min(square / (1 + count * leverage), other / (1 + count * other_leverage))
-    one, two = rounding_error(factors[0], norms, n, 2), rounding_error(factors[1], norms, n, 2)
-    apart = at_least(factors[0, 2, 2], one) + at_least(factors[1, 2, 2], two)
-    return max(at_least(lower, one + two), apart), upper
+    error = rounding_error(factors[0], norms, n, 2)
+    other_error = rounding_error(factors[1], norms, n, 2)
+    # If one group is ill-conditioned, the other's settled units still give a bound.
+    settled_alone = at_least(rss, error) + at_least(other_rss, other_error)
+    return max(at_least(lower, error + other_error), settled_alone), upper
 
 
 @inner
 def _halve(boxes: Boxes, top: int, axis: int) -> None:
-    ranges, centres, radii, factors, bounds = boxes
+    """Replace the top box by its two halves along ``axis``, at ``top`` and ``top + 1``."""
+    ranges = boxes.ranges
     for j in range(_FORCED):
         ranges[top + 1, j] = ranges[top, j]
-    ranges[top, _FORCED], ranges[top + 1, _FORCED] = (0, 1) if axis == _UNIT else (-1, -1)
+    ranges[top, _FORCED] = 0 if axis == _UNIT else _NOT_FORCED
+    ranges[top + 1, _FORCED] = 1 if axis == _UNIT else _NOT_FORCED
     if axis == _SPLIT:
         ranges[top, _LAST_SPLIT] = (ranges[top, _FIRST_SPLIT] + ranges[top, _LAST_SPLIT]) // 2
         ranges[top + 1, _FIRST_SPLIT] = ranges[top, _LAST_SPLIT] + 1
     for j in range(2):
-        step = radii[top, j] / 2 if j == axis else 0.0
-        centres[top, j], centres[top + 1, j] = centres[top, j] - step, centres[top, j] + step
-        radii[top, j] = radii[top + 1, j] = radii[top, j] - step
-        for cell in range(9):
-            factors[top + 1, j, cell // 3, cell % 3] = factors[top, j, cell // 3, cell % 3]
-    bounds[top + 1] = bounds[top]
+        centre = boxes.centres[top, j]
+        radius = boxes.radii[top, j]
+        step = radius / 2 if j == axis else 0.0
+        boxes.centres[top, j] = centre - step
+        boxes.centres[top + 1, j] = centre + step
+        boxes.radii[top, j] = radius - step
+        boxes.radii[top + 1, j] = radius - step
+    for group in range(2):
+        for i in range(3):
+            for j in range(3):
+                boxes.factors[top + 1, group, i, j] = boxes.factors[top, group, i, j]
+    boxes.bounds[top + 1] = boxes.bounds[top]
 
 
 @inner
@@ -140,10 +220,16 @@ def _advance(
     lines: Floats,
     row: Floats,
 ) -> tuple[int, int, float]:
-    """Work for a while; or until ``lines`` beat the ``record``, or every unit has a group."""
-    ranges, work = boxes.ranges, 0
+    """Search depth first, dropping each box whose bound reaches ``cutoff``.
+
+    Returns the new top of the stack, the reason for returning, and the record. The reason is
+    ``_IMPROVED`` if ``lines`` have a criterion below ``record``, and ``_LEAF`` if a box has settled
+    every unit. It is ``_PAUSED`` after a slice of work, or if the stack is empty or full.
+    """
+    ranges = boxes.ranges
+    work = 0
     while 0 <= top < len(ranges) - 1 and work < _WORK_PER_CALL:
-        work += ranges[top, _UNDECIDED] + 10
+        work += ranges[top, _UNDECIDED] + _WORK_PER_BOX
         count, axis = _settle_units(units, boxes, top, row)
         lower, upper = _bracket(units[:count], boxes.factors[top], norms, len(units), lines)
         lower = max(lower, boxes.bounds[top])
@@ -152,68 +238,97 @@ def _advance(
         elif count == 0:
             return top - 1, _LEAF, record
         else:
-            is_stalled = count == ranges[top, _UNDECIDED] or ranges[top, _FORCED] >= 0
+            is_stalled = count == ranges[top, _UNDECIDED] or ranges[top, _FORCED] != _NOT_FORCED
             stalled = ranges[top, _STALLED] + 1 if is_stalled else 0
-            is_spent = axis < _SPLIT and boxes.radii[top, axis] <= _NARROWEST
-            ranges[top, _UNDECIDED], ranges[top, _STALLED], boxes.bounds[top] = (
-                count,
-                stalled,
-                lower,
-            )
-            _halve(boxes, top, _UNIT if count <= 2 + stalled or is_spent else axis)
+            is_too_narrow = axis < _SPLIT and boxes.radii[top, axis] <= _NARROWEST
+            ranges[top, _UNDECIDED] = count
+            ranges[top, _STALLED] = stalled
+            boxes.bounds[top] = lower
+            # A line can pass through any two units, and through more if they are collinear.
+            if count <= 2 + stalled or is_too_narrow:
+                axis = _UNIT
+            _halve(boxes, top, axis)
             top += 1
         if upper < record:
             return top, _IMPROVED, upper
     return top, _PAUSED, record
 
 
-def _units(incumbent: Incumbent, roots: Floats) -> tuple[Floats, Floats, Ints, float]:
-    """Units for the distinct rows, their columns' norms, each row's unit, and the unit of RSS.
+class _Points(NamedTuple):
+    """The distinct rows, as the search takes them."""
 
-    Their trend is taken out and their columns are of one size, so that the boxes are not slivers.
+    units: Floats  # in order of x, with the seven columns that are named above
+    norms: Floats  # at least the sums of squares of the first three columns
+    unit_of_row: Ints
+    rss_scale: float  # turns a sum of squares of the units into one of the data
+
+
+def _distinct_points(best: BestPartition, roots: Floats) -> _Points:
+    """Merge equal rows, take out their trend, and give the columns one size.
+
+    Otherwise the good separating lines would all lie in a thin sliver of one face.
     """
-    *_, x, y = incumbent.source.columns
-    points, first, inverse = np.unique(x + 1j * y, return_index=True, return_inverse=True)
-    weights = np.zeros(len(first))
-    np.hypot.at(weights, inverse, roots)
-    data = incumbent.data.take(first, axis=1) * weights
-    line = fit_partition(data, np.zeros(len(first), np.int64), 1).theta[0]
-    magnitudes = np.abs(data)
-    magnitudes[2] += np.abs(line) @ magnitudes[:2]
-    data[2] -= line @ data[:2]
-    sizes = np.maximum(np.sqrt((data**2).mean(axis=1, keepdims=True)), 1e-20)
-    data, magnitudes = data / sizes, magnitudes / sizes
+    *_, x, y = best.source.columns
+    # Complex numbers sort by x and then by y.
+    points, first, unit_of_row = np.unique(x + 1j * y, return_index=True, return_inverse=True)
+    n = len(points)
+    merged_roots = np.zeros(n)
+    np.hypot.at(merged_roots, unit_of_row, roots)  # the weights of equal rows add
+    data = best.data.take(first, axis=1) * merged_roots
+    trend = fit_pooled(data)
+    magnitudes = np.abs(data)  # of the terms behind each cell, which set its rounding error
+    magnitudes[_Y] += np.abs(trend) @ magnitudes[:_Y]
+    data[_Y] -= trend @ data[:_Y]
+    sizes = np.maximum(np.sqrt((data**2).mean(axis=1)), _SMALLEST_COLUMN)
+    data = data / sizes[:, None]
+    magnitudes = magnitudes / sizes[:, None]
     ranks = np.cumsum(np.append(False, points.real[1:] > points.real[:-1]))
-    blur = 16 * ROUNDOFF * magnitudes.sum(axis=0) + 1e-250
-    units = np.column_stack([*data, blur, ranks, np.arange(len(first)), 0 * ranks])
+    blur = 16 * ROUNDOFF * magnitudes.sum(axis=0) + _LEAST_BLUR
+    units = np.column_stack([*data, blur, ranks, np.arange(n), np.zeros(n)])
     # Removing the trend rounds each magnitude once, where a sum rounds some root-n times.
-    norms = 2 * (data**2 + magnitudes**2 / (1 + len(first) / 16)).sum(axis=1) + LEAST_NORM
-    return units, norms, inverse, float(sizes[2, 0] ** 2)
+    norms = 2 * (data**2 + magnitudes**2 / (1 + n / 16)).sum(axis=1) + LEAST_NORM
+    return _Points(units, norms, unit_of_row, float(sizes[_Y] ** 2))
 
 
-def search(incumbent: Incumbent, roots: Floats) -> Iterator[None]:
-    """Pauses after each slice of work, and ends when the incumbent is certified."""
-    units, norms, inverse, unit = _units(incumbent, roots)
-    data, boxes, top = units[:, :3].T.copy(), make_boxes(256), 2
-    boxes.ranges[:3, :_FORCED] = [
-        [face, 0, int(units[-1, _RANK]), len(units), 0] for face in range(3)
-    ]
-    lines, row, labels = np.empty((2, 2)), np.empty(3), np.empty(len(units), np.int64)
-    record = math.inf
+def _first_boxes(units: Floats) -> Boxes:
+    """A stack that begins with the three faces, each with every split and every unit undecided."""
+    boxes = make_boxes(_FIRST_STACK_SIZE)
+    faces = boxes.ranges[:_N_FACES]
+    faces[:, _FACE] = np.arange(_N_FACES)
+    faces[:, _FIRST_SPLIT] = 0
+    faces[:, _LAST_SPLIT] = int(units[-1, _RANK])
+    faces[:, _UNDECIDED] = len(units)
+    faces[:, _STALLED] = 0
+    return boxes
+
+
+def search(best: BestPartition, roots: Floats) -> Iterator[None]:
+    """Improve ``best`` and raise its bound until it is certified, pausing after each slice."""
+    points = _distinct_points(best, roots)
+    units = points.units
+    data = units[:, : _Y + 1].T.copy()
+    boxes = _first_boxes(units)
+    top = _N_FACES - 1
+    lines = np.empty((2, 2))
+    row = np.empty(3)
+    record = math.inf  # the least criterion that any two lines have attained
     while top >= 0:
-        cutoff = incumbent.value * (1 - SEARCH_TOLERANCE) / unit
-        top, outcome, record = _advance(
-            units, norms, boxes, top, cutoff, min(record, cutoff), lines, row
+        cutoff = best.value * (1 - SEARCH_TOLERANCE) / points.rss_scale
+        top, reason, record = _advance(
+            units, points.norms, boxes, top, cutoff, min(record, cutoff), lines, row
         )
-        if outcome == _IMPROVED:
+        if reason == _IMPROVED:
             theta, value = converge(data, lines, len(units))
             record = min(record, value)
-            incumbent.offer(nearest(data, theta)[0][inverse])
-        elif outcome == _LEAF:
+            labels, _ = nearest(data, theta)
+            best.offer(labels[points.unit_of_row])
+        elif reason == _LEAF:
+            labels = np.empty(len(units), np.int64)
             labels[units[:, _INDEX].astype(np.int64)] = units[:, _GROUP]
-            incumbent.offer(labels[inverse])
+            best.offer(labels[points.unit_of_row])
         if top + 1 == len(boxes.bounds):
-            boxes = Boxes(*map(np.concatenate, zip(boxes, make_boxes(top), strict=True)))  # type: ignore[arg-type]
-        ceiling = incumbent.value * (1 - SEARCH_TOLERANCE)
-        incumbent.raise_bound(min(unit * boxes.bounds[: top + 1].min(initial=math.inf), ceiling))
+            boxes = _with_more_room(boxes, top)
+        bound_if_open = points.rss_scale * boxes.bounds[: top + 1].min(initial=math.inf)
+        bound_if_dropped = best.value * (1 - SEARCH_TOLERANCE)
+        best.raise_bound(min(bound_if_open, bound_if_dropped))
         yield

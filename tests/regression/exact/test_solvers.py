@@ -16,7 +16,7 @@ from eesp._core.resources import DATA
 from eesp._core.search import Deadline
 from eesp._core.seeds import named_rng
 from eesp.regression.exact import solver, two_lines
-from eesp.regression.exact.incumbent import Incumbent
+from eesp.regression.exact.best_partition import BestPartition
 from eesp.regression.exact.solver import search_repetitively, solve_exactly
 from eesp.regression.groups import stack
 from eesp.studies.datasets import regression
@@ -61,7 +61,7 @@ def test_the_micro_solve_improves_on_near_misses(rng):
 
 def searched(search, data, n_groups, rng):
     """From a random partition. No bound on the way is above the end."""
-    found = Incumbent(data, None, n_groups, None)
+    found = BestPartition(data, None, n_groups, None)
     found.offer(rng.integers(n_groups, size=data.shape[1]))
     with unaided(solver), unaided(two_lines):
         bounds = [found.lower_bound for _ in search(found, found.roots())]
