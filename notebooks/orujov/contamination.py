@@ -14,8 +14,11 @@ r"""
 
 *Orujov, section 5.4.*
 
-Which methods still label the clean units correctly when some responses are wild, and nobody says how many?
-This is the paper's case for the ensemble.
+Suppose that some of the responses are wild, and that nobody tells us how many. Which methods still label the other units
+correctly? The experiment in this chapter is the paper's main argument for the ensemble.
+
+**This chapter assumes** [the simulated designs](design), [the rivals of the last chapter](optimisers) and
+[Algorithm 2](window).
 """
 
 # %% tags=["parameters"]
@@ -42,17 +45,19 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## Spoiling a data set
 
-We draw $n = 300$ units [as before](design). Each then becomes an outlier with probability $\varepsilon$, and its response moves up or
-down by between 15 and 30 noise scales. So the number of outliers is binomial, and varies from one data set to the next.
+We draw $n = 300$ units [as before](design). Each unit then becomes an outlier with probability $\varepsilon$, which means
+that its response moves up or down by between 15 and 30 standard deviations of the noise. The number of outliers is therefore
+binomial, and it varies from one data set to the next.
 
-An outlier has no right label. We therefore measure accuracy on the set $C$ of clean units, under the best renumbering $\sigma$ of the
-fitted labels $\tilde z$:
+An outlier has no right label, so we measure accuracy only on the set $C$ of clean units. As before, we take the best
+renumbering $\sigma$ of the fitted labels $\tilde z$:
 
 $$
 \max_\sigma \frac{1}{|C|} \sum_{i \in C} \mathbf 1\{\sigma(\tilde z_i) = z_i\}.
 $$
 
-The methods see all the units, and are not told $C$. Here two crossing lines hold 70% and 30% of the units, and $\varepsilon = 0.1$.
+The methods see all the units, and are not told which are clean. In our first example, two crossing lines hold 70% and 30%
+of the units, and $\varepsilon = 0.1$.
 """
 
 # %%
@@ -67,38 +72,48 @@ outliers = rng.random(300) < 0.1
 signs = rng.choice([-1.0, 1.0], outliers.sum())
 y[outliers] += signs * rng.uniform(15, 30, outliers.sum())
 
+print(f"{outliers.sum()} outliers")
+
+# %% tags=["hide-cell"]
 assert np.allclose(
     y, contaminated_sample("K2-cross-unequal", 0.1, 0, PAPER_SEED).y
 )
-print(f"{outliers.sum()} outliers")
 
 # %% [markdown]
 r"""
 ## The defences
 
-One outlier adds hundreds to a sum of squares, where a clean unit adds about 1. Least squares will give up a whole line to be nearer to them.
-The usual defence is to *trim* {cite:p}`garcia2010`. Let $r_i^2(\theta)$ be the squared residual of unit $i$ from the nearest of the lines
-$\theta$, and sort these in ascending order. At the level $\alpha$ we minimise
+A clean unit adds about 1 to the sum of squared residuals, and an outlier adds hundreds. Least squares will therefore give
+up a whole line in order to be nearer to the outliers. The usual defence is to *trim*, that is, to leave the units that fit
+worst out of the sum {cite:p}`garcia2010`. Let $r_i^2(\theta)$ be the squared residual of unit $i$ from the nearest of the
+lines $\theta$, and let $r_{(j)}^2(\theta)$ be the $j$th smallest of these. At the *trimming level* $\alpha$ we minimise
 
 $$
 \sum_{j=1}^{h} r_{(j)}^2(\theta), \qquad h = \lceil (1 - \alpha)\, n \rceil .
-$$
+$$ (orujov-contamination-trimmed)
 
-[Trimmed alternation](implementation) does it as follows.
+[Trimmed alternation](implementation) searches for this minimum as follows.
 
 1. Pass each line through two random units.
-2. Give each unit to its nearest line, and keep the $h$ nearest units.
-3. Refit each line to its kept units. A line with fewer than two stays as it is.
-4. Repeat steps 2 and 3 until the sum stops falling. Keep the best of many starts.
-5. *Reweight*, twice: flag the units beyond 2.5 scales of their line, and refit to all the rest. A group's scale is 1.4826 times the root of its
-   median squared residual, or of all units' if it has fewer than ten.
+2. Give each unit to its nearest line, and keep the $h$ units that are nearest to their lines.
+3. Refit each line to the units that it has kept. A line that has kept fewer than two stays as it is.
+4. Repeat steps 2 and 3 until the sum {eq}`orujov-contamination-trimmed` stops falling. Do all this from many starts, and
+   keep the best result.
+5. *Reweight*: flag the units that lie more than 2.5 scales from their line, and refit the lines to all the other units. Do
+   this twice.
 
-The last step takes back clean units that were trimmed needlessly. But $\alpha$ has to be guessed. [Algorithm 2](window), the *adaptive*
-ensemble, takes no level. Let us try a guess that is too low, one that is too high, and no guess.
+A group's *scale* estimates the standard deviation of its noise, in a way that a few outliers cannot ruin. It is 1.4826
+times the square root of the group's median squared residual. For a group of fewer than ten units we take the median over
+all the units.
+
+Reweighting takes back clean units that were trimmed needlessly. But the user must still guess $\alpha$.
+[Algorithm 2](window), the *adaptive* ensemble, asks for no level. Let us try a guess that is too low, a guess that is too
+high, and no guess.
 """
 
 # %%
-fits, scores = {}, {}
+fits = {}
+scores = {}
 for name, settings in {
     "trim 5%": {"method": "trimmed", "trim": 0.05},
     "trim 40%": {"method": "trimmed", "trim": 0.4},
@@ -111,9 +126,9 @@ for name, settings in {
         fits[name].labels_[~outliers], truth[~outliers]
     )
     print(f"{name}: accuracy {scores[name]:.2f}")
-assert scores["adaptive"] > max(scores["trim 5%"], scores["trim 40%"]) + 0.1
 
 # %% tags=["hide-input"]
+assert scores["adaptive"] > max(scores["trim 5%"], scores["trim 40%"]) + 0.1
 figure, axes = plt.subplots(1, 3, sharey=True, figsize=(7, 3))
 ends = np.array([-3, 3])
 for ax, (name, fit) in zip(axes, fits.items(), strict=True):
@@ -137,43 +152,56 @@ book.figure(
 
 # %% [markdown]
 r"""
-Trimming too little keeps outliers, and they capture a line. Trimming too much lets the fit discard the small group, and lay both lines through the
-large one.
+In the left panel we have trimmed too little. Some outliers must be kept, and they capture one of the lines. In the middle
+panel we have trimmed too much. The fit can now afford to discard the small group, and it lays both lines through the large
+one. In the right panel the adaptive ensemble finds both groups.
 
 ## The study
 
-A fair test must include designs that are hard for each side. There are five, each at five values of $\varepsilon$: two crossing lines, three parallel
-lines, and crossing lines with unequal shares (0.7 and 0.3), with unequal noise scales (0.5 and 1.5), or with outliers of another kind.
+A fair test must include designs that are hard for each kind of method. The paper has five designs, and runs each at five
+values of $\varepsilon$:
+
+- two crossing lines;
+- three parallel lines;
+- crossing lines with unequal groups, whose mixing proportions are 0.7 and 0.3;
+- crossing lines with unequal noise, whose standard deviations are 0.5 and 1.5;
+- crossing lines with outliers of high leverage, which we describe next.
 
 ```{index} ! leverage
 ```
 
 ### The leverage design
 
-A unit has high *leverage* when its covariate is far from the others'. In a least-squares line through $n$ units, the fitted value at unit $i$ moves by
+A unit has high *leverage* when its covariate is far from those of the other units. Suppose that we fit one line to $n$
+units by least squares, and then raise $y_i$ by 1. The fitted value at unit $i$ rises by
 
 $$
-\frac1n + \frac{(x_i - \bar x)^2}{\sum_j (x_j - \bar x)^2}
+\frac1n + \frac{(x_i - \bar x)^2}{\sum_j (x_j - \bar x)^2} ,
 $$
 
-for each unit that $y_i$ moves. So a distant unit pulls the line to itself, and its residual stays small. In the leverage design the outliers form a cloud
-with $x$ uniform on $(6, 9)$ and $y$ uniform on $(-3, 3)$. Every defence here looks at residuals, so this design is hard for all of them.
+which approaches 1 as $x_i$ moves away from the rest. So a distant unit pulls the line towards itself, and its residual
+stays small. In the leverage design the outliers form a cloud, with $x$ uniform on $(6, 9)$ and $y$ uniform on $(-3, 3)$.
+Every defence in this chapter recognises outliers by their residuals, so this design is hard for all of them.
 
 ### The methods
 
 | Column | Method |
 |---|---|
-| alternation | least squares from 50 starts, with no defence |
-| EM | a [mixture of regressions](optimisers), with a variance for each group |
-| vote, median | [Algorithm 1](estimator), combining by a vote or by the median of each coefficient |
-| adaptive | Algorithm 2, with sharpness $\lambda = 3$ in its weights |
-| adaptive, best only | the same with $\lambda = \infty$: only the best replicate votes |
-| trim the true share | trimmed alternation at $\alpha = \varepsilon$, which no user would know |
-| trim 25%, trim 40% | trimmed alternation at a cautious guess |
-| select, trim 25% | steps 2 to 4, from the replicate with the least trimmed sum |
+| alternation | Least squares from 50 starts, with no defence against outliers |
+| EM | A [mixture of regressions](optimisers), with a variance for each group |
+| vote, median | [Algorithm 1](estimator), which combines the replicates by a vote or by the median of each coefficient |
+| adaptive | Algorithm 2, whose weights have the sharpness $\lambda = 3$ |
+| adaptive, best only | Algorithm 2 with $\lambda = \infty$, so that only the best replicate votes |
+| trim the true share | Trimmed alternation at $\alpha = \varepsilon$, the true share of outliers among the units, which no user would know |
+| trim 25%, trim 40% | Trimmed alternation at a cautious guess of the level |
+| select, trim 25% | Steps 2 to 4, starting from the replicate for which {eq}`orujov-contamination-trimmed` is least |
 
-The ensembles have $B = 100$ replicates, from subsamples of $m = 8$ units: 10 for unequal shares, and 12 for three lines. Trimmed alternation has 150
-starts for two lines and 300 for three, [counts inferred from the published cells](fewer-starts).
+:::{admonition} The settings of the methods
+:class: dropdown
+The ensembles have $B = 100$ replicates. A subsample has $m = 10$ units for unequal groups, 12 for three lines, and 8
+otherwise. Trimmed alternation has 150 starts for two lines and 300 for three. We
+[inferred these counts from the published cells](fewer-starts).
+:::
 """
 
 # %% tags=["remove-input"]
@@ -232,7 +260,7 @@ def draw(ax, name):
 titles = {
     "K2-cross": "two crossing lines",
     "K3-par": "three parallel lines",
-    "K2-cross-unequal": "unequal shares",
+    "K2-cross-unequal": "unequal groups",
     "K2-cross-leverage": "leverage",
     "K2-cross-hetero": "unequal noise",
 }
@@ -259,22 +287,37 @@ if full_size:
 r"""
 ## Reading the table
 
-About 0.91 is [as good as the true lines](design) for equal groups, and about $1/K$ is a total failure. A mean in between is often a mixture of the two: the method
-broke down on some of the data sets. A user knows neither the design nor $\varepsilon$, so the fair summary of a column is its *worst* cell. The last two rows give it.
+An accuracy of about 0.91 is [as good as the true lines](design) for equal groups, and an accuracy of about $1/K$ is a total
+failure. A mean in between often mixes the two cases: the method worked on some data sets and broke down on the others. In
+the figure, a good method has a curve that stays flat as the outliers increase.
 
-With up to 20% of outliers in the response, the worst cell of the adaptive ensemble is {glue:text}`ad_3:.2f`. Trimming
-a quarter falls to {glue:text}`ta_25:.2f` and trimming 40% to {glue:text}`ta_40:.2f`, because both can discard a small
-group. Even the true share gives {glue:text}`ta_eps:.2f`: whenever a data set has more outliers than expected,
-some must be kept.
+A user knows neither the design nor $\varepsilon$, and wants a method that is safe in every case. So the paper sums up each
+method by its *worst* cell, which the last two rows of the table give.
 
-The adaptive ensemble fails in two places. With three groups and 30% of outliers it reaches {glue:text}`three:.2f`, as a band of
-outliers passes for a line. With 20% at high leverage it reaches {glue:text}`leverage:.2f`, as one line is drawn
-through the cloud.
+With up to 20% of outliers in the response, the worst cell of the adaptive ensemble is {glue:text}`ad_3:.2f`. The worst
+cell for trimming 25% is {glue:text}`ta_25:.2f`, and for trimming 40% it is {glue:text}`ta_40:.2f`, because both can discard
+a small group. Even trimming at the true level falls to {glue:text}`ta_eps:.2f`.
+
+**Remark: why the true level fails.** The paper explains this last figure by outliers that lie close to the lines. But in
+these designs every outlier has been moved by at least 15 standard deviations. The cause is rather that the number of outliers
+is random. Nearly half of the data sets hold more than $\varepsilon n$ of them, and the fit is then forced to keep some. The
+first exercise shows that the failures occur in those data sets.
+
+The adaptive ensemble fails in two places, and the paper reports both. With three groups and 30% of outliers its accuracy is
+{glue:text}`three:.2f`, because it takes a band of outliers for a line. With 20% of outliers at high leverage its accuracy
+is {glue:text}`leverage:.2f`, because it draws one line through the cloud. In both places, trimming 40% does much better.
+
+:::{note}
+This table compares Algorithm 2 with one kind of trimming, that of least squares. It does not show that every method with a
+fixed level must lose somewhere. The author [later tested that wider claim](later), and the test failed.
+:::
 
 ## The window, measured
 
-The plain vote has one defence: a small subsample is often clean. That has probability $(1 - \varepsilon)^m$, which falls with $m$, while the accuracy of a
-clean replicate rises. So there should be a [window](window) of good sizes. We look for it on 100 data sets of two crossing lines.
+The plain vote has only one defence against outliers: a small subsample is often free of them. The chance of that is
+$(1 - \varepsilon)^m$, which falls as $m$ grows. On the other hand, a clean replicate becomes more accurate as $m$ grows. So
+there should be a [window](window) of good subsample sizes, neither too small nor too large. We look for it on 100 data sets
+of two crossing lines.
 """
 
 # %% tags=["remove-input"]
@@ -286,10 +329,12 @@ window = contamination.window(book.runner)
 # %% tags=["hide-input"]
 figure, ax = plt.subplots()
 votes = window.query("method == 'vote'").pivot_table("accuracy", "m", "epsilon")
-light, heavy = votes[0.1], votes[0.2]
+light = votes[0.1]
+heavy = votes[0.2]
 for k, (level, part) in enumerate(window.groupby("epsilon")):
     cells = part.groupby(["method", "m"])["accuracy"].agg(["mean", "sem"])
-    vote, median = cells.loc["vote"], cells.loc["median"]
+    vote = cells.loc["vote"]
+    median = cells.loc["median"]
     ax.errorbar(
         vote.index,
         vote["mean"],
@@ -338,17 +383,31 @@ if full_size:
 
 # %% [markdown]
 r"""
-At $\varepsilon = 0.1$ the vote is best at $m$ = {glue:text}`peak`, with {glue:text}`best:.2f`, and falls to {glue:text}`last:.2f` at $m = 24$. The
-intervals are wide, so do not read much into the exact place of the peak. Only {glue:text}`clean:.0%` of the subsamples are clean there.
-[Proposition 4.24](orujov-proposition-4-24) needs the clean *and* correct replicates to be a majority, because it lets all the others vote
-wrongly. Real spoilt replicates are not so organised.
+At $\varepsilon = 0.1$ the vote is best at $m$ = {glue:text}`peak`, where its accuracy is {glue:text}`best:.2f`. It falls to
+{glue:text}`last:.2f` at $m = 24$. The intervals are wide, so do not read much into the exact place of the peak.
 
-At $\varepsilon = 0.2$ the best size gives only {glue:text}`heavy:.2f`. The window has closed, which is why Algorithm 2 stops drawing the units that it has flagged.
+At that best size, {glue:text}`clean:.0%` of the subsamples are clean. [Proposition 4.24](orujov-proposition-4-24) guarantees
+a right vote only when the replicates that are both clean *and* correct form a majority. It has to be so cautious because
+it allows all the other replicates to vote wrongly together. In practice the spoilt replicates err in different ways, so the
+vote does better than the guarantee.
+
+At $\varepsilon = 0.2$ even the best size gives only {glue:text}`heavy:.2f`. The window has closed. This is why Algorithm 2
+stops drawing the units that it has flagged: its later subsamples are then clean more often.
+
+## What this chapter showed
+
+- A few gross outliers are enough to ruin least squares. The plain vote resists them only while they are few and the
+  subsamples are small.
+- Trimmed alternation fails if its level is too low, because it keeps outliers. It can also fail if its level is too high,
+  because it discards a small group.
+- With up to 20% of outliers in the response, Algorithm 2 has a better worst case than any rival in this study, and it needs
+  no level. [Stronger rivals](later) narrow that advantage.
+- Algorithm 2 breaks down when the outliers look like a group, as a dense band or a distant cloud does.
 
 ## Exercises
 
-**1.** Test the explanation of why trimming the true share fails. In the three-line design at $\varepsilon = 0.1$, split the study's data sets by whether they
-hold more than the 30 outliers that are trimmed.
+**1.** Test the explanation of why trimming at the true level fails. In the design with three lines and $\varepsilon = 0.1$,
+the method trims 30 units. Split the study's data sets by whether they hold more than 30 outliers, and compare the accuracies.
 """
 
 # %% tags=["solution"]
@@ -376,7 +435,7 @@ r"""
 
 :::{admonition} Solution
 :class: dropdown
-It has to explain only 60% of the units. Two close lines through the large group do that with smaller
-residuals than one line through each group.
+The fit has to explain only 60% of the units, and the large group alone holds more than that. Two close lines through the
+large group leave smaller residuals than one line through each group, so the wrong fit has the lower trimmed sum.
 :::
 """

@@ -14,14 +14,20 @@ r"""
 
 *Orujov, section 6.*
 
-Do the findings hold on data that nobody simulated? There are no true labels now, so accuracy is out of reach. Three
-questions remain. Does a method find the minimum? Do the replicates agree with it? And does a fit stay put when we
-spoil the data ourselves?
+Do the findings of the simulations hold on real data? Real data have no true labels, so we cannot measure accuracy. But we
+can still ask three questions. Does a method find the least sum of squares? Do the replicates agree with the partition that
+attains it? And does a fit stay the same when we add outliers ourselves?
 
-The paper takes three standard examples for two
-lines: perceived against played tones {cite:p}`cohen1980`, an engine's nitric oxide against its fuel
-mixture {cite:p}`brinkman1981`, and carbon dioxide against income in 28 countries
-{cite:p}`hurn2003`. It adds the quarterly growth of US real GNP against its own last value.
+**This chapter assumes** [the boundary set](replicate_law), [the rival optimisers](optimisers) and
+[the defences against outliers](contamination).
+
+The paper fits two lines to each of four data sets. The first three are standard examples.
+
+- **Tone** sets the tones that a listener perceived against those that were played {cite:p}`cohen1980`.
+- **NO** relates the nitric oxide in an engine's exhaust to its fuel mixture {cite:p}`brinkman1981`.
+- **CO2** sets carbon dioxide emissions against income in 28 countries {cite:p}`hurn2003`.
+- **GNP** sets the quarterly growth of real gross national product in the United States against the growth in the quarter
+  before.
 """
 
 # %% tags=["parameters"]
@@ -46,8 +52,9 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## The minima
 
-With two lines and one covariate the least sum of squared residuals can be [found exactly](targets), even for hundreds of units. So we start from the answer
-that the other methods are looking for.
+With two lines and one covariate, the least sum of squared residuals can be [found exactly](targets), even for hundreds of
+units. So we can start from the answer that the other methods are looking for. In the figure, notice that the GNP data form
+one round cloud, with no visible sign of two lines.
 """
 
 # %%
@@ -99,16 +106,22 @@ book.glue(
 
 # %% [markdown]
 r"""
-The author's archive has 196.15429411 for GNP, which is {glue:text}`offset:.1e` more. He perturbs the responses
-by $10^{-7}$ standard deviations to break ties, and that moves the minimum by about {glue:text}`jitter:.1e`.
+:::{admonition} A difference in the last digits for GNP
+:class: dropdown
+The author's archive has 196.15429411 for GNP, which is {glue:text}`offset:.1e` more than our minimum. To break ties, he adds
+a tiny noise of $10^{-7}$ standard deviations to the responses. Noise of that size moves the minimum by about
+{glue:text}`jitter:.1e`, which explains the difference. The studies below add the same noise as he does.
+:::
 
 ## Finding the minimum
 
-The methods are those of [Table 2](optimisers), without EM. They have $B = 200$ replicates, and 200 starts for alternation in equal
-time, a count inferred from the published cells. Like the paper, these runs use the perturbed responses.
+The methods are those of [Table 2](optimisers), without EM. The ensembles have $B = 200$ replicates, and we try two
+subsample sizes $m$ on each data set. Alternation in equal time has 200 starts, a count that we inferred from the published
+cells.
 
-One thing has changed. The data are fixed, so a replication is a new *run* on other random numbers, and a cell is the chance that a method succeeds on this
-one data set. With 50 runs its standard error is at most 7 points. Each data set has two subsample sizes $m$.
+The meaning of a cell has changed. In the simulations each replication drew a new data set. Here the data are fixed, so a
+replication is a new *run* of the method with other random numbers. A cell estimates the chance that a method succeeds on
+this one data set. With 50 runs, its standard error is at most 7 percentage points.
 """
 
 # %% tags=["remove-input"]
@@ -123,15 +136,19 @@ book.reproduction(
 
 # %% [markdown]
 r"""
-As in the simulations, alternation in equal time is the reliable optimiser. No polished ensemble is good on all four data sets.
+As in the simulations, alternation in equal time is the reliable optimiser. Each polished ensemble does badly on at least one
+of the four data sets.
 
-Notice how many cells are near 0 or 100. A vote of 200 replicates is nearly the same in every run, so its polish tends to end in the same place,
-right or wrong. Running it again is little help.
+Notice how many cells are near 0 or near 100. A vote of 200 replicates gives nearly the same partition in every run, so its
+polish tends to end in the same place, whether or not that is the minimum. If the vote fails on your data, running it again
+will be of little help.
 
 ## A warning from GNP
 
-A minimum always exists, whether or not the data hold two groups. The [boundary set](replicate_law) can tell us more. It holds the units on which most replicates
-disagree with the minimiser. We measure its share of the units in five runs at each $m$.
+A least-squares partition always exists, whether or not the data hold two groups. The [boundary set](replicate_law) can tell
+us more. Recall that it holds the units on which most replicates disagree with the minimiser. If the groups are real, small
+subsamples should keep finding them, and the boundary set should be small. We measure its size, as a fraction of the units, in
+five runs at each $m$.
 """
 
 # %%
@@ -148,54 +165,58 @@ book.glue(
 
 # %% [markdown]
 r"""
-One might hope that two lines would find expansions and recessions {cite:p}`hamilton1989`. Call a quarter a recession if at least two of its months were in
-one. The *sensitivity* of a group is the share of recession quarters inside it, and its *specificity* the share of the other quarters outside it. A group drawn
-at random has the two adding to 1, and a perfect one to 2.
+One might hope that two lines in the GNP data would correspond to expansions and recessions {cite:p}`hamilton1989`. The
+minimiser separates {glue:text}`steep_size` quarters with the slope {glue:text}`steep_slope:.2f` from
+{glue:text}`flat_size` quarters with the slope {glue:text}`flat_slope:.2f`. Is the steep group the recessions?
 
-The minimiser separates {glue:text}`steep_size` quarters with slope {glue:text}`steep_slope:.2f` from {glue:text}`flat_size` with
-slope {glue:text}`flat_slope:.2f`. As a sign of recession the steep group has sensitivity {glue:text}`sensitivity:.2f` and
-specificity {glue:text}`specificity:.2f`.
+Call a quarter a recession quarter if at least two of its months were in a recession. The *sensitivity* of a group is the
+fraction of the recession quarters that lie inside it. Its *specificity* is the fraction of the other quarters that lie
+outside it. The two add to 1 for a group drawn at random, and to 2 for a perfect indicator. The steep group has the
+sensitivity {glue:text}`sensitivity:.2f` and the specificity {glue:text}`specificity:.2f`, so it is a poor sign of recession.
 
-The minimum is certified, and says nothing about whether the groups are real. The replicates do: on
-{glue:text}`gnp:.0%` of the quarters most of them disagree with it, against at most {glue:text}`others:.0%` in the other
-data sets.
+The certificate of the minimum gave no warning of this, but the replicates do. The boundary set holds {glue:text}`gnp:.0%`
+of the quarters, whereas it holds at most {glue:text}`others:.0%` of the units in the other data sets.
 
 ## Planted outliers
 
-Fifteen of the 150 tone responses are shifted up or down by between 1 and 2. What should a fit to the spoilt data be compared with? Not with the minimiser:
-robust methods already disagree with least squares on the original data. So each method is compared with *itself*. If $\tilde z$ and $\tilde z'$ are its labels
-before and after, we take their [agreement](design) on the 135 untouched units. Here is one pattern.
+To test robustness on real data, we shift 15 of the 150 responses of the tone data up or down, by between 1 and 2. What should
+we compare a fit to these spoilt data with? The minimiser would be an unfair standard, because robust methods already
+disagree with least squares on the original data. So we compare each method with *itself*. We fit it before and after
+planting the outliers, and take the [agreement](design) of the two fits on the 135 untouched units. Here is one pattern of
+outliers.
 """
 
 # %%
 from eesp.book.contents import taught
 
 simulation = taught("orujov/design")
-tone, rng = data["Tone"], simulation.generator("E6c|0", PAPER_SEED)
+tone = data["Tone"]
+rng = simulation.generator("E6c|0", PAPER_SEED)
 planted = np.isin(np.arange(150), rng.choice(150, 15, replace=False))
 spoilt = tone.y.copy()
 spoilt[planted] += rng.choice([-1.0, 1.0], 15) * rng.uniform(1, 2, 15)
 
 
 def stability(**settings):
-    before, after = (
-        ClusterwiseRegression(2, random_state=0, **settings)
-        .fit(tone.X, y)
-        .labels_
-        for y in (tone.y, spoilt)
-    )
+    model = ClusterwiseRegression(2, random_state=0, **settings)
+    before = model.fit(tone.X, tone.y).labels_
+    after = model.fit(tone.X, spoilt).labels_
     return simulation.accuracy(after[~planted], before[~planted])
 
 
 plain = stability(method="alternation")
 robust = stability(method="adaptive", subsample_size=12, n_replicates=200)
 print(f"agreement with itself: alternation {plain:.3f}, adaptive {robust:.3f}")
-assert plain < 0.8 and robust > 0.95
+
+# %% tags=["hide-cell"]
+assert plain < 0.8
+assert robust > 0.95
 
 # %% [markdown]
 r"""
-The study draws 50 patterns, and tries [the defences](contamination) of the simulations with $m = 12$, $B = 200$ and 50 starts. Trimming is followed by
-reweighting only where the table says so.
+The outliers change the partition that alternation finds, and leave that of the adaptive ensemble almost as it was. The
+study repeats this for 50 patterns of outliers, and for all [the defences](contamination) of the simulations. The ensembles
+have $m = 12$ and $B = 200$, and alternation has 50 starts. Trimming is followed by reweighting only where the table says so.
 """
 
 # %% tags=["remove-input"]
@@ -236,15 +257,18 @@ book.glue(
 
 # %% [markdown]
 r"""
-Read the middle column for stability, and the last for how often it is lost. The first is no score: it says how far a method is from least squares before any
-outlier is planted. Stability alone would not be enough either, since a method that ignored the data would have it in full.
+The column "with itself" measures stability, and the last column says how often stability is lost. The column "with the
+minimiser" is not a score. It only says how far a method is from least squares before any outlier is planted. Bear in mind
+that stability is not everything, since a method that ignored the data would be perfectly stable.
 
-The adaptive ensemble barely moves. It flags {glue:text}`before:.0%` of the original data and {glue:text}`after:.0%` of the
-spoilt data, and catches every planted outlier in {glue:text}`caught:.0%` of the patterns. Trimming a quarter does
-about as well here, if one knows to choose a quarter.
+The adaptive ensemble barely moves. It flags {glue:text}`before:.0%` of the original units and {glue:text}`after:.0%` of the
+units in the spoilt data, and it catches every planted outlier in {glue:text}`caught:.0%` of the patterns. The first of these
+figures does not mean that so many of the original responses are mistakes. The flags assume normal errors, and
+[heavier tails are flagged too](later). Trimming 25% with reweighting is about as stable here, so on these data a cautious
+fixed level does as well as Algorithm 2.
 """
 
-# %% tags=["hide-input"]
+# %% tags=["hide-cell"]
 if full_size:
     rates = real_data.optimiser_runs(book.runner).pivot_table(
         "attained", ["data", "m"], "method"
@@ -261,6 +285,14 @@ if full_size:
 
 # %% [markdown]
 r"""
+## What this chapter showed
+
+- On four real data sets, as in the simulations, alternation from many starts is the reliable way to find the minimum.
+- A certified minimum does not show that the groups are real. A large boundary set, as in the GNP data, warns that they may
+  not be.
+- Planted outliers hardly change the fit of Algorithm 2, or that of trimming 25% with reweighting. They do change the fits of
+  least squares and of trimming at a low level.
+
 ## Exercises
 
 **1.** Exactly 10% of the units are planted outliers. Why does trimming exactly 10% not give a stable answer? Look at which units it trims.
@@ -279,9 +311,10 @@ def trimmed_units(y):
     return np.argsort(distances)[-15:]
 
 
-# At first it trims the stragglers that were there already. Then the planted
-# points use up its allowance, and it must fit the stragglers after all.
-before, after = trimmed_units(tone.y), trimmed_units(spoilt)
+# In the original data it trims the 15 units that fit worst. In the spoilt data
+# the planted outliers take those 15 places, so it must fit those units too.
+before = trimmed_units(tone.y)
+after = trimmed_units(spoilt)
 print(
     f"untouched units trimmed: {np.sum(~planted[before])} before, {np.sum(~planted[after])} after"
 )
