@@ -1,10 +1,18 @@
 **[Clusterwise regression](orujov/introduction).** {cite:t}`orujov` finds several regression lines in
-one data set by solving many tiny subsamples exactly. The ensemble withstands outliers without being told
-how many there are, and is a poor optimiser on clean data.
-*Replayed, on the paper's own data sets:* of {glue:text}`scorecard.ipynb::scored:,` published numbers,
-{glue:text}`scorecard.ipynb::equal:,` are [equal to the printed digit](scorecard), {glue:text}`scorecard.ipynb::chance:d` are within
-chance, {glue:text}`scorecard.ipynb::uninformative:d` are too noisy to tell and {glue:text}`scorecard.ipynb::different:d` are different.
-Of its {glue:text}`orujov/discussion.ipynb::total:d` [headline claims](orujov/discussion), {glue:text}`orujov/discussion.ipynb::held:d` hold.
+one data set by solving many tiny subsamples exactly. In his designs the ensemble withstands up to 20% of outliers in the
+response, without being told how many there are. It is a poor optimiser on clean data.
+In [a later manuscript](orujov/later) he narrows the claim, and reports that trimming at a fixed level can be as accurate on average.
+
+*Recomputed:* of {glue:text}`scorecard.ipynb::scored:,` published numbers, we find
+{glue:text}`scorecard.ipynb::equal:,` [equal to the printed digit](scorecard), {glue:text}`scorecard.ipynb::chance:d` within
+chance, {glue:text}`scorecard.ipynb::uninformative:d` too noisy to tell and {glue:text}`scorecard.ipynb::different:d` different.
+We replay {glue:text}`scorecard.ipynb::replayed:,` of the numbers from his own data sets and random numbers.
+Another {glue:text}`scorecard.ipynb::inferred:,`, including {glue:text}`scorecard.ipynb::inferred_equal:,` of the equal ones,
+use numbers of starts that we fitted to his published cells, and so are weaker evidence.
+Of his {glue:text}`orujov/discussion.ipynb::total:d` [headline claims](orujov/discussion), we reproduce {glue:text}`orujov/discussion.ipynb::held:d`.
+We reran {glue:text}`orujov/discussion.ipynb::rerun:d` of them [with a fresh seed](fresh-claims), each in the setting that decides it.
+The results confirm {glue:text}`orujov/discussion.ipynb::confirmed:d`, are compatible with {glue:text}`orujov/discussion.ipynb::compatible:d`
+and contradict {glue:text}`orujov/discussion.ipynb::contradicted:d`.
 
 **[Exact k-means](scaffolds/introduction).** {cite:t}`raykov` shrink the search by requiring clusters
 to be connected in a sparse graph, which usually keeps the optimum.
@@ -14,7 +22,13 @@ The lead that it reports for a sparser graph does not appear. A graph
 [gets more split-merge moves accepted](scaffolds/posterior) in two of our four readings of its sampler.
 In the other two, which are the first that we tried and the closest to the summary's words, the effect is reversed.
 
-**What this book adds.** A [default fit](guide/default_fit) whose worst accuracy over the paper's
-designs is {glue:text}`guide/default_evidence.ipynb::worst:.2f`, where the paper's method falls to
-{glue:text}`guide/default_evidence.ipynb::rival:.2f`. And [certified optima](guide/true_coverage) for thousands
-of points, which test the second paper's theorem at sizes that it could not reach.
+**What this book adds.** The package has a [default fit](guide/default_fit) of its own. In 23 of Orujov's 25 settings
+[its lowest accuracy](guide/default_evidence) is {glue:text}`guide/default_evidence.ipynb::worst_elsewhere:.2f`, and that of his method is
+{glue:text}`guide/default_evidence.ipynb::rival_elsewhere:.2f`. But these settings helped to shape the default, so they flatter it.
+And in the settings for which he makes his claim, his method's lowest accuracy is {glue:text}`orujov/contamination.ipynb::ad_3:.2f`.
+The other two settings have a cloud of outliers at high leverage. There the default falls to
+{glue:text}`guide/default_evidence.ipynb::worst:.2f` and his method to {glue:text}`guide/default_evidence.ipynb::rival:.2f`, a failure that his paper itself reports.
+The book also has [certified optima](guide/true_coverage) of k-means for thousands of points. They illustrate the second paper's
+theorem, but we have too few samples at the large sizes to test it.
+
+**The proofs in this book have not been refereed.**
