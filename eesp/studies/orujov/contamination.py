@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from eesp.regression.adaptive import N_STAGES, conclude, run_stages
+from eesp.regression.adaptive import N_STAGES, adaptive_ensemble
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
 from eesp.regression.ensemble import ensemble
@@ -54,7 +54,7 @@ def _untimed(replicates: Replicates) -> dict[str, Fit]:
     stream = replicates.stream
 
     def adaptive(sharpness: float, n_stages: int = N_STAGES) -> Fit:
-        return conclude(replicates, run_stages(replicates, N_REPLICATES, n_stages), sharpness)
+        return adaptive_ensemble(replicates, N_REPLICATES, sharpness, n_stages)
 
     return {
         "ha": multistart(data, K, ALTERNATION_STARTS, stream),

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from eesp._core.seeds import named_rng
-from eesp.regression.adaptive import conclude, run_stages
+from eesp.regression.adaptive import adaptive_ensemble
 from eesp.regression.alternation import multistart, settle
 from eesp.regression.ensemble import ensemble, polish, select
 from eesp.regression.groups import Fit, criterion
@@ -69,7 +69,7 @@ def contaminated_race(replication: int, seed: int, design: str, epsilon: float) 
     replicates = Replicates(data, K, plan.m, stream)
 
     def adaptive(count: int) -> Fit:
-        return conclude(replicates, run_stages(replicates, count), 3.0)
+        return adaptive_ensemble(replicates, count, sharpness=3.0)
 
     adaptive(1)  # compiles, off the clock
     trimmed_alternation(data, K, 0.25, 1, stream)

@@ -9,7 +9,7 @@ import pandas as pd
 from eesp._core.jit import Floats
 from eesp._core.search import Solution
 from eesp._core.seeds import PAPER_SEED, named_rng
-from eesp.regression.adaptive import conclude, run_stages
+from eesp.regression.adaptive import adaptive_ensemble
 from eesp.regression.alternation import multistart
 from eesp.regression.em import em_em
 from eesp.regression.ensemble import aligned_replicates, ensemble
@@ -127,7 +127,7 @@ def gnp_regimes() -> dict[str, float]:
 
 def _adaptive(data: Floats, stream: Stream) -> Fit:
     replicates = Replicates(data, 2, PLANTED_M, stream)
-    return conclude(replicates, run_stages(replicates, N_REPLICATES), 3.0)
+    return adaptive_ensemble(replicates, N_REPLICATES, sharpness=3.0)
 
 
 def _robust_fits(data: Floats, stream: Stream) -> dict[str, Fit]:
