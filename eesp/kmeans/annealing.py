@@ -23,13 +23,14 @@ from eesp.scaffold import graphs
 from eesp.scaffold.blocks import ANY_NUMBER
 from eesp.scaffold.graphs import Graph
 
-# Temperatures, in units of the cost for each vertex. A run starts between the first two.
-_HOT = (1.0, 6.0)
-_WARM = 0.4  # moves the borders, and keeps the clusters
+# Temperatures are in units of the incumbent's cost for each vertex.
+_HOT = (1.0, 6.0)  # the range in which a run starts
+_WARM = 0.4  # enough to move the borders between clusters, but not to replace a cluster
 _COLD = 0.1
 _N_TEMPERATURES = 15
-_LEAST_SWEEPS = 10  # at each temperature; larger maps get one for every so many vertices:
+# At each temperature there is one sweep for every so many vertices, within these limits.
 _VERTICES_PER_SWEEP = 60
+_LEAST_SWEEPS = 10
 _MOST_SWEEPS = 50
 _N_PARENTS = 3
 _SECONDS_PER_NUMBER = 5e-9  # roughly, for each coordinate and edge in a sweep
@@ -37,7 +38,12 @@ _SECONDS_PER_CALL = 0.05
 
 
 def ward_partition(X: Floats, graph: Graph, k: int, penalty: float = 0.0) -> Ints:
-    """Ward's merges along the edges, down to ``k`` clusters or while they cost under a penalty."""
+    """The labels from Ward's agglomerative method, which here merges only along the graph's edges.
+
+    It merges down to ``k`` clusters. If ``k`` is ``ANY_NUMBER``, it merges while the rise in the
+    sum of squares is below ``penalty``. scikit-learn needs a connected graph, so each component
+    gets its own tree, and the merges of all are then taken in the order of their rises.
+    """
     n = len(X)
     piece_of = connected_components(graph, directed=False)[1]
     rises: list[float] = []
@@ -59,7 +65,10 @@ def ward_partition(X: Floats, graph: Graph, k: int, penalty: float = 0.0) -> Int
 
 
 class ConnectedIncumbent(Incumbent):
-    """With a ``penalty`` for each cluster, ``n_clusters`` is ``ANY_NUMBER``."""
+    """The best partition so far among those whose clusters are connected in ``graph``.
+
+    With a ``penalty`` for each cluster, ``n_clusters`` is ``ANY_NUMBER``.
+    """
 
     graph: Graph
 
@@ -78,7 +87,11 @@ class ConnectedIncumbent(Incumbent):
         self.penalty = penalty
 
     def offer(self, labels: Ints) -> float:
-        """Try the connected pieces of a partition, if they are the right number."""
+        """Try the connected pieces of a partition, if they are the right number.
+
+        It returns the cost to beat. There is no local search, since that might disconnect a
+        cluster.
+        """
         pieces = graphs.pieces(self.graph, labels)
         if self.n_clusters in (ANY_NUMBER, pieces.max() + 1):
             self._consider(pieces)
@@ -91,7 +104,11 @@ class _Partition(NamedTuple):
 
 
 class _Annealer:
-    """Its methods yield the seconds that each slice of work is reckoned to take."""
+    """Runs of simulated annealing on one map.
+
+    Its methods are generators. They yield the estimated seconds of each slice of work, and return
+    their result at the end.
+    """
 
     def __init__(self, incumbent: ConnectedIncumbent, rng: np.random.Generator) -> None:
         self._incumbent = incumbent
@@ -99,6 +116,7 @@ class _Annealer:
         self._map = map_of(incumbent.points, incumbent.weights, incumbent.graph)
 
     def _run(self, area: Map, labels: Ints, hottest: float) -> Generator[float, None, Ints]:
+        """Cool a copy of ``labels`` from the temperature ``hottest`` to zero, and renumber it."""
         incumbent = self._incumbent
         n = len(incumbent.points)
         spread = incumbent.value - incumbent.penalty * incumbent.labels.max()
@@ -113,6 +131,7 @@ class _Annealer:
         return np.unique(labels, return_inverse=True)[1]
 
     def _polished(self, labels: Ints) -> Generator[float, None, _Partition]:
+        """Anneal gently on the whole map, and offer the result to the incumbent."""
         incumbent = self._incumbent
         labels = yield from self._run(self._map, labels, _WARM)
         value = sse(incumbent.points, labels, incumbent.weights)
@@ -122,14 +141,19 @@ class _Annealer:
         return _Partition(labels, value)
 
     def _hottest(self) -> float:
+        """A random starting temperature, uniform on the log scale."""
         return math.exp(self._rng.uniform(*np.log(_HOT)))
 
     def annealed(self, labels: Ints) -> Generator[float, None, _Partition]:
+        """A new local optimum, from a hot run that starts at ``labels``."""
         labels = yield from self._run(self._map, labels, self._hottest())
         return (yield from self._polished(labels))
 
     def crossed(self, parents: list[_Partition]) -> Generator[float, None, _Partition]:
-        """The offspring, or the best parent if that is no worse."""
+        """Anneal the map of the pieces on which all the parents agree, from the best parent.
+
+        It returns the offspring, or the best parent if that is no worse.
+        """
         area = self._map
         best = min(parents, key=lambda parent: parent.value)
         edges = np.column_stack([area.tails, area.heads])
@@ -149,9 +173,9 @@ class _Annealer:
 
 
 def search(incumbent: ConnectedIncumbent, rng: np.random.Generator) -> Iterator[float]:
-    """Improve the incumbent without end. Yields the reckoned seconds of each slice of work."""
+    """Improve the incumbent without end, and yield the estimated seconds of each slice of work."""
     annealer = _Annealer(incumbent, rng)
-    waiting: list[list[_Partition]] = [[]]  # for each round of the tournament
+    waiting: list[list[_Partition]] = [[]]  # the parents so far in each round of the tournament
     labels = incumbent.labels
     while True:
         entrant = yield from annealer.annealed(labels)
@@ -162,5 +186,5 @@ def search(incumbent: ConnectedIncumbent, rng: np.random.Generator) -> Iterator[
                 break
             entrant = yield from annealer.crossed(parents)
             parents.clear()
-        else:
+        else:  # the entrant has come through every round, so it opens a new one
             waiting.append([entrant])

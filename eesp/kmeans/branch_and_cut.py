@@ -29,19 +29,23 @@ _STEPS_IN_A_ROUND = 40
 _LEAST_PROGRESS = 0.02
 _ROUNDS_AVERAGED = 2
 _ROOT_PATIENCE = 5  # times as many rounds are averaged at the root, whose cuts serve every node
-_MOST_BYTES = 5e8  # of the relaxations that open nodes keep, to start from
+_MOST_BYTES = 5e8  # for the relaxations that open nodes keep as their starting points
 # Roughly what a step takes: once, and for each entry of Z.
 _SECONDS_PER_STEP = 1e-4
 _SECONDS_PER_ENTRY = 4e-8
-_STEPS_WORTH_TAKING = 100
+_STEPS_WORTH_TAKING = 100  # parts are made small enough for each to get so many
+# A part has stalled if, after so many rounds, the later half of them closed under 1% of its gap.
+_LEAST_ROUNDS_OF_A_PART = 20
 
 
 class _Node(NamedTuple):
+    """The partitions that keep some points together and others apart, and a bound on them."""
+
     bound: float
-    number: int  # settles ties between bounds
-    groups: Ints  # of the points that must be together
-    apart: Flags  # the pairs of groups that must not be
-    start: Relaxation  # of an ancestor
+    number: int  # in order of creation, with 0 for the root; it settles ties between bounds
+    groups: Ints  # each point's group; the points of a group must share a cluster
+    apart: Flags  # [a, b]: whether groups a and b must be in different clusters
+    start: Relaxation  # an ancestor's relaxation, from which this node's is started
 
 
 def _rising_bounds(
@@ -50,7 +54,10 @@ def _rising_bounds(
     deadline: Deadline,
     network: cuts.Network | None = None,
 ) -> Iterator[tuple[float, float]]:
-    """After each round of ADMM, the best bound so far and the round's reckoned seconds."""
+    """Run rounds of ADMM without end, and renew the cuts between them.
+
+    After each round it yields the best bound so far, and the round's estimated seconds.
+    """
     bound = 0.0
     while True:
         relaxation.run(_STEPS_IN_A_ROUND, deadline)
@@ -62,7 +69,7 @@ def _rising_bounds(
 
 
 def _togetherness(relaxation: Relaxation) -> Floats:
-    """For a partition, 1 for two groups in one cluster and 0 otherwise."""
+    """Y scaled like a correlation matrix: for a partition, 1 within a cluster and 0 otherwise."""
     Y = relaxation.Y
     roots = np.sqrt(Y.diagonal().clip(0))
     return Y / np.maximum(np.outer(roots, roots), np.abs(Y) + 1e-300)
@@ -79,13 +86,16 @@ def _branching_pair(relaxation: Relaxation) -> tuple[int, int]:
 
 def _children(groups: Ints, apart: Flags, first: int, second: int) -> list[tuple[Ints, Flags]]:
     """The groups and the pairs apart, when the two are merged and when they are parted."""
-    moved_to = np.arange(len(apart)) - (np.arange(len(apart)) > second)
+    # Group ``second`` joins ``first``, which is lower, and the groups after it move down by one.
+    moved_to = np.arange(len(apart))
+    moved_to[second + 1 :] -= 1
     moved_to[second] = first
     merged = np.zeros((len(apart) - 1, len(apart) - 1), bool)
     rows, columns = apart.nonzero()
     merged[moved_to[rows], moved_to[columns]] = True
     parted = apart.copy()
-    parted[first, second] = parted[second, first] = True
+    parted[first, second] = True
+    parted[second, first] = True
     return [(moved_to[groups], merged), (groups, parted)]
 
 
@@ -120,6 +130,7 @@ class _Tree:
         ]
 
     def _is_beaten(self, bound: float) -> bool:
+        """Whether a node with this bound can be closed, since it holds no better partition."""
         return bound >= self._incumbent.cutoff * (1 - SEARCH_TOLERANCE)
 
     def report(self, bound: float = math.inf) -> None:
@@ -128,11 +139,12 @@ class _Tree:
         self._incumbent.raise_bound(min(bound, least, self._incumbent.cutoff))
 
     def _offer(self, labels: Ints) -> None:
+        """Give the incumbent a partition, if it has an allowed number of clusters."""
         if self._incumbent.penalty or labels.max() + 1 == self._incumbent.n_clusters:
             self._incumbent.offer(labels.astype(np.int64))
 
     def _bound(self, node: _Node, relaxation: Relaxation) -> Generator[float, None, float]:
-        """Raise a node's bound until it beats the incumbent, or stalls."""
+        """Raise a node's bound until the node can be closed or the bound stalls, and return it."""
         window = _ROUNDS_AVERAGED * (1 if node.number else _ROOT_PATIENCE)
         history = []
         for own, seconds in _rising_bounds(
@@ -171,7 +183,10 @@ class _Tree:
 
 
 def search(incumbent: Incumbent, rng: np.random.Generator) -> Iterator[float]:
-    """Yields the reckoned seconds of each slice of work, and ends with a certificate."""
+    """Improve the incumbent and its bound until it is certified.
+
+    It yields the estimated seconds of each slice of work.
+    """
     tree = _Tree(incumbent, rng)
     while tree.open:
         yield from tree.work_on(heapq.heappop(tree.open))
@@ -179,9 +194,11 @@ def search(incumbent: Incumbent, rng: np.random.Generator) -> Iterator[float]:
 
 
 def search_in_parts(incumbent: Incumbent, rng: np.random.Generator) -> Iterator[float]:
-    """Bound too many points for one relaxation: deal them into like parts, whose bounds add up.
+    """Find a lower bound when the points are too many for one relaxation.
 
-    The parts are as large as the time allows. Each is worked on for its share, or until it stalls.
+    The points are dealt into parts that each resemble the whole. A partition of the whole costs at
+    least as much as it does on the parts separately, so the parts' bounds add up. The parts are as
+    large as the time allows. Each is worked on for its share of the time, or until it stalls.
     """
     n = len(incumbent.points)
     K = incumbent.n_clusters
@@ -205,6 +222,7 @@ def search_in_parts(incumbent: Incumbent, rng: np.random.Generator) -> Iterator[
             incumbent.raise_bound(total + bound)
             yield seconds
             earlier = history[len(history) // 2]
-            if share.passed or (len(history) > 20 and bound - earlier < (cost - earlier) / 100):
+            is_slow = bound - earlier < (cost - earlier) / 100
+            if share.passed or (len(history) > _LEAST_ROUNDS_OF_A_PART and is_slow):
                 break
         total += bound

@@ -16,12 +16,17 @@ from numpy.random import Generator
 from eesp._core.jit import Floats, Ints, inlined, inner, kernel
 from eesp.scaffold.graphs import Graph
 
-# For each cluster and sweep. Many more would smooth away the thin arms that good clusters have.
+# Recombinations are proposed at this rate for each cluster and sweep. Many more would smooth away
+# the thin arms that good clusters have.
 _RECOMBINATIONS = 0.007
 
 
 class Map(NamedTuple):
-    """Weighted points and their graph. The edges from v are ``starts[v]`` to ``starts[v + 1]``."""
+    """Weighted points and their graph, as arrays that a kernel can take.
+
+    Edge e runs from vertex ``tails[e]`` to ``heads[e]``, and each edge is listed in both
+    directions. Those that leave vertex v are numbered from ``starts[v]`` up to ``starts[v + 1]``.
+    """
 
     points: Floats
     weights: Floats
@@ -31,6 +36,7 @@ class Map(NamedTuple):
 
 
 def map_of(points: Floats, weights: Floats, graph: Graph) -> Map:
+    """The `Map` of points whose graph is a symmetric sparse matrix."""
     starts = graph.indptr.astype(np.int64)
     tails = np.arange(len(points)).repeat(np.diff(starts))
     return Map(np.ascontiguousarray(points), weights, starts, tails, graph.indices.astype(np.int64))
@@ -58,6 +64,7 @@ class _Scratch(NamedTuple):
 
 @inlined
 def _square_distance(left: Floats, i: int, right: Floats, j: int) -> float:
+    """The squared distance from row i of ``left`` to row j of ``right``."""
     square = 0.0
     for axis in range(left.shape[1]):
         square += (left[i, axis] - right[j, axis]) ** 2
@@ -66,7 +73,7 @@ def _square_distance(left: Floats, i: int, right: Floats, j: int) -> float:
 
 @inlined
 def _absorb(masses: Floats, means: Floats, k: int, mass: float, source: Floats, i: int) -> None:
-    """Add a mass at ``source[i]`` to entry k. A negative one is taken out."""
+    """Update ``masses[k]`` and ``means[k]`` for a new mass, or a negative one, at ``source[i]``."""
     masses[k] += mass
     for axis in range(means.shape[1]):
         means[k, axis] += (source[i, axis] - means[k, axis]) * mass / masses[k]
@@ -74,6 +81,7 @@ def _absorb(masses: Floats, means: Floats, k: int, mass: float, source: Floats, 
 
 @inner
 def _move(area: Map, clusters: _Clusters, vertex: int, target: int) -> None:
+    """Put a vertex in the cluster ``target``, and update both clusters' counts and means."""
     home = clusters.labels[vertex]
     weight = area.weights[vertex]
     clusters.labels[vertex] = target
@@ -88,6 +96,7 @@ def _move(area: Map, clusters: _Clusters, vertex: int, target: int) -> None:
 
 @inlined
 def _leader(parents: Ints, search: int) -> int:
+    """The search that this one has been merged into: the *find* of a union-find structure."""
     leader = parents[search]
     while parents[leader] != leader:
         leader = parents[leader]
@@ -102,9 +111,9 @@ def _stays_connected(area: Map, labels: Ints, vertex: int, scratch: _Scratch) ->
     ends when one is left, or when one has nowhere to go, so it seldom visits the whole cluster.
     """
     queue = scratch.queue
-    marks = scratch.marks
-    parents = scratch.parents
-    frontier = scratch.frontier
+    marks = scratch.marks  # the search that reached each vertex
+    parents = scratch.parents  # the search that each search was merged into
+    frontier = scratch.frontier  # how many vertices each search has waiting in the queue
     n_searches = 0
     for edge in range(area.starts[vertex], area.starts[vertex + 1]):
         neighbour = area.heads[edge]
@@ -179,10 +188,11 @@ def _sweep(
 def _grow_tree(
     area: Map, labels: Ints, root: int, first: int, second: int, scratch: _Scratch, rng: Generator
 ) -> int:
-    """A random spanning tree of one or two clusters. Returns its size.
+    """Grow a random spanning tree of the clusters ``first`` and ``second``, and return its size.
 
-    Its vertices are left in the queue, each after its parent. It grows from whichever of two
-    random vertices is more like its parent, which tends to keep like vertices in one branch.
+    The two may be the same. The tree is left in ``scratch.parents``, and its vertices in
+    ``scratch.queue``, each after its parent. Each step draws two waiting vertices, and grows from
+    the one that is nearer to its parent. That tends to keep similar vertices in one branch.
     """
     queue = scratch.queue
     marks = scratch.marks
@@ -215,7 +225,10 @@ def _grow_tree(
 
 @inner
 def _best_cut(area: Map, size: int, scratch: _Scratch) -> tuple[int, float]:
-    """The vertex whose branch of the tree it saves most to cut off, and that saving."""
+    """The vertex whose branch of the tree it saves most to cut off, and that saving.
+
+    The mass and mean of every branch are first added up from the leaves towards the root.
+    """
     queue = scratch.queue
     masses = scratch.masses
     means = scratch.means
@@ -240,6 +253,7 @@ def _best_cut(area: Map, size: int, scratch: _Scratch) -> tuple[int, float]:
 
 @inner
 def _merge(area: Map, clusters: _Clusters, kept: int, dissolved: int) -> None:
+    """Move every vertex of the cluster ``dissolved`` to the cluster ``kept``."""
     for vertex in range(len(clusters.labels)):
         if clusters.labels[vertex] == dissolved:
             _move(area, clusters, vertex, kept)
@@ -276,6 +290,7 @@ def _recombine(
     scratch: _Scratch,
     rng: Generator,
 ) -> None:
+    """Propose one recombination, and make it if the Metropolis rule accepts it."""
     labels = clusters.labels
     masses = clusters.masses
     edge = _border_edge(area, labels, rng)
@@ -312,12 +327,17 @@ def _recombine(
 def cool(
     area: Map, labels: Ints, penalty: float, temperatures: Floats, n_sweeps: int, rng: Generator
 ) -> None:
-    """Change ``labels`` in place, by so many sweeps at each temperature."""
+    """Anneal ``labels`` in place, with ``n_sweeps`` sweeps at each of the temperatures in turn.
+
+    Every cluster must be connected at the start, and stays so. Without a ``penalty``, their number
+    does not change.
+    """
     n, d = area.points.shape
     clusters = _Clusters(labels, np.zeros(n, np.int64), np.zeros(n), np.zeros((n, d)))
     n_clusters = 0
     for vertex in range(n):
-        n_clusters += clusters.counts[labels[vertex]] == 0
+        if clusters.counts[labels[vertex]] == 0:
+            n_clusters += 1
         clusters.counts[labels[vertex]] += 1
         weight = area.weights[vertex]
         _absorb(clusters.masses, clusters.means, labels[vertex], weight, area.points, vertex)
@@ -329,7 +349,7 @@ def cool(
         masses=np.empty(n),
         means=np.empty((n, d)),
     )
-    due = rng.random()
+    due = rng.random()  # the recombinations that are owed, of which each sweep adds a fraction
     for temperature in temperatures:
         for _ in range(n_sweeps):
             due += _RECOMBINATIONS * n_clusters if len(area.heads) else 0.0

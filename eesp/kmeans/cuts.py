@@ -23,6 +23,7 @@ from scipy.sparse import csr_array
 from eesp._core.jit import Floats, Ints, inner, kernel
 from eesp.scaffold.graphs import Graph
 
+# Each search for violated cuts is limited to so many. A triangle's *apex* is its point i.
 _TRIANGLES_PER_POINT = 15
 _MOST_APEXES = 300
 _FLOWS_PER_VERTEX = 10
@@ -31,7 +32,10 @@ _VIOLATED = 0.98
 
 
 def from_terms(cuts: Ints, rows: Ints, columns: Ints, signs: Floats, n: int) -> csr_array:
-    """Term t adds ``signs[t] * Y[rows[t], columns[t]]`` to the cut numbered ``cuts[t]``."""
+    """The matrix of some cuts on an (n, n) matrix Y, from a list of their terms.
+
+    Term t adds ``signs[t] * Y[rows[t], columns[t]]`` to the cut numbered ``cuts[t]``.
+    """
     entries = np.minimum(rows, columns) * n + np.maximum(rows, columns)
     return csr_array((signs, (cuts, entries)), shape=(cuts.max(initial=-1) + 1, n * n))
 
@@ -73,7 +77,8 @@ def violated_triangles(Y: Floats, rng: Generator) -> csr_array:
     j = seconds[is_violated]
     k = thirds[places, seconds][is_violated]
     ones = np.ones(len(i))
-    is_triangle = (j != k) * ones
+    # Each cut is Y_ii - Y_ij + Y_jk - Y_ik ≥ 0, and a pair cut lacks the last two terms.
+    is_triangle = np.where(j != k, 1.0, 0.0)
     return from_terms(
         cuts=np.tile(np.arange(len(i)), 4),
         rows=np.concatenate([i, i, j, i]),
@@ -98,9 +103,11 @@ class Network(NamedTuple):
 
 
 def network_of(graph: Graph) -> Network:
+    """The flow network of a graph. The vertices' capacities are set later, for each pair."""
     n = graph.shape[0]
     vertices = np.arange(n)
     sources, targets = graph.nonzero()
+    # The vertices' own arcs come first, then the edges', and then the reverses of both.
     tails = np.concatenate([vertices, n + sources, n + vertices, targets])
     heads = np.concatenate([n + vertices, targets, vertices, n + sources])
     half = len(tails) // 2
@@ -123,7 +130,8 @@ def _explore(
 ) -> None:
     """Search breadth first along the arcs with room, until the sink is reached.
 
-    ``via`` gets the arc by which each node was reached, or -1.
+    ``room`` is each arc's residual capacity. ``via`` gets the arc by which each node was reached,
+    or -1 if it was not. ``queue`` is working space.
     """
     for node in range(len(via)):
         via[node] = -1
@@ -146,7 +154,11 @@ def _explore(
 def _fill(
     network: Network, room: Floats, source: int, sink: int, wanted: float, via: Ints, queue: Ints
 ) -> bool:
-    """Send flow by Edmonds and Karp's method. Returns whether as much as ``wanted`` got through."""
+    """Send flow by Edmonds and Karp's method, and return whether ``wanted`` got through.
+
+    The flow is taken out of ``room``. If it falls short, the nodes that ``via`` marks as reached
+    are the source's side of a minimum cut.
+    """
     while wanted > 0:
         _explore(network, room, source, sink, via, queue)
         if via[sink] < 0:

@@ -21,7 +21,15 @@ from eesp.kmeans import restricted, summary, unrestricted
 from eesp.scaffold import graphs
 from eesp.scaffold.blocks import ANY_NUMBER
 
-MAX_ROWS, MAX_ROWS_ON_SCAFFOLD, MAX_COLUMNS, MAX_CLUSTERS = 10_000_000, 20_000, 10_000, 1000
+MAX_ROWS = 10_000_000
+MAX_ROWS_ON_SCAFFOLD = 20_000
+MAX_COLUMNS = 10_000
+MAX_CLUSTERS = 1000
+
+
+def _checksum(X: Floats) -> int:
+    """A fingerprint of the rows, by which `plot` knows those that were fitted without a copy."""
+    return zlib.crc32(np.ascontiguousarray(X).data)
 
 
 class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -167,44 +175,61 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             raise ValueError("The values span more than a float can hold. Drop the extreme rows.")
         weights = validation.checked_weights(sample_weight, len(X))
         weights = np.ones(len(X)) if weights is None else weights
-        used = slice(None) if weights.all() else weights > 0
-        rows, masses = np.ascontiguousarray(X[used]), weights[used]
-        solution = self._solve(rows, masses, used, deadline)
-        centres = centroids(rows, solution.labels, masses)
-        order = np.lexsort(centres.T[::-1])
-        self.cluster_centers_, self.n_clusters_ = centres[order], len(centres)
-        self.labels_ = np.empty(len(X), np.int64) if weights.all() else self._nearest(X)
+        # Rows of zero weight take no part in the search. A slice spares a copy if there are none.
+        has_zero_weights = not weights.all()
+        used = weights > 0 if has_zero_weights else slice(None)
+        rows = np.ascontiguousarray(X[used])
+        weights = weights[used]
+        solution = self._solve(rows, weights, has_zero_weights, deadline)
+
+        centres = centroids(rows, solution.labels, weights)
+        order = np.lexsort(centres.T[::-1])  # by the first column, then the second, and so on
+        self.cluster_centers_ = centres[order]
+        self.n_clusters_ = len(centres)
+        self.labels_ = self._nearest(X) if has_zero_weights else np.empty(len(X), np.int64)
         self.labels_[used] = order.argsort()[solution.labels]
-        self.objective_, self._n_features_out = solution.value, len(centres)
-        within = wide_sse(rows, solution.labels, masses)
-        total = wide_sse(rows, np.zeros(len(rows), np.int64), masses)
-        self.inertia_, self.explained_ = rounded(within), float(1 - within / total if total else 0)
+        within = wide_sse(rows, solution.labels, weights)
+        total = wide_sse(rows, np.zeros(len(rows), np.int64), weights)
+        self.inertia_ = rounded(within)
+        self.explained_ = float(1 - within / total) if total else 0.0
+        self.objective_ = solution.value
         self.status_ = "optimal" if solution.complete else "incomplete"
         self.lower_bound_ = solution.lower_bound
-        self._checksum = zlib.crc32(np.ascontiguousarray(X).data)
+        self._n_features_out = len(centres)  # for scikit-learn's `get_feature_names_out`
+        self._checksum = _checksum(X)
         return self
 
-    def _solve(self, X: Floats, weights: Floats, used: Any, deadline: Deadline) -> Solution:
-        K, penalty = (
-            (ANY_NUMBER, float(self.penalty)) if self.penalty else (int(self.n_clusters), 0.0)
-        )
-        if (distinct := validation.count_distinct(X, K)) < K:
+    def _solve(
+        self, X: Floats, weights: Floats, has_dropped_rows: bool, deadline: Deadline
+    ) -> Solution:
+        """Search the partitions of rows whose weights are all positive."""
+        K = ANY_NUMBER if self.penalty else int(self.n_clusters)
+        penalty = float(self.penalty or 0)
+        n_distinct = validation.count_distinct(X, K)
+        if n_distinct < K:
             raise ValueError(
-                f"Too few distinct points for {K} clusters: {distinct} (n_samples={len(X)})."
+                f"Too few distinct points for {K} clusters: {n_distinct} (n_samples={len(X)})."
             )
         rng = validation.generator(self.random_state)
         if self.scaffold is None:
             return unrestricted.solve(X, weights, K, rng, deadline, penalty, self.gap)
-        if not isinstance(self.scaffold, str) and not isinstance(used, slice):
+        if has_dropped_rows and not isinstance(self.scaffold, str):
             raise ValueError("With your own adjacency matrix, no sample weight may be zero.")
         if penalty and str(self.scaffold) == "pruned-mst":
             raise ValueError("scaffold='pruned-mst' fixes the number of clusters: drop penalty.")
         graph = graphs.build(X, self.scaffold, self.n_neighbors, self.radius, K, deadline)
         self._require_few_pieces(graph, K)
-        effort = restricted.Effort(*(getattr(self, name) for name in restricted.Effort._fields))
+        effort = restricted.Effort(
+            solver=self.solver,
+            factorise=self.factorise,
+            cache_size=self.cache_size,
+            max_states=self.max_states,
+            max_nodes=self.max_nodes,
+        )
         return restricted.solve(X, weights, graph, K, penalty, effort, rng, deadline, self.gap)
 
     def _require_few_pieces(self, graph: graphs.Graph, K: int) -> None:
+        """Refuse a graph that has more connected components than there are to be clusters."""
         n_pieces = graphs.n_components(graph)
         if K == ANY_NUMBER or n_pieces <= K:
             return
@@ -218,10 +243,11 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     @property
     def breaks_(self) -> Floats:
+        """With one column: the class boundaries, each midway between two centres."""
         check_is_fitted(self)
         if self.n_features_in_ != 1:
             raise AttributeError("breaks_ exists only for data of one column.")
-        return self.cluster_centers_[1:, 0] / 2 + self.cluster_centers_[:-1, 0] / 2
+        return summary.midpoints(self.cluster_centers_)
 
     def _nearest(self, X: Floats) -> Ints:
         return nearest_centres(X, self.cluster_centers_)
@@ -277,7 +303,7 @@ class ExactKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
         title = self.verdict().partition(":")[0]
         X = validation.checked_matrix(self, X)
-        is_fitted_rows = zlib.crc32(np.ascontiguousarray(X).data) == self._checksum
+        is_fitted_rows = _checksum(X) == self._checksum
         labels = self.labels_ if is_fitted_rows else self._nearest(X)
         ax = draw(X, labels, validation.column_names(self), ax)
         ax.set_title(title, fontsize="small")

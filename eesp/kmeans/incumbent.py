@@ -17,22 +17,31 @@ from eesp._core.jit import Floats, Ints, inner
 from eesp._core.search import RELATIVE_TOLERANCE, SEARCH_TOLERANCE, Deadline, Solution, within_gap
 from eesp.scaffold.graphs import Graph
 
-_MOST_PASSES, _WORK_PER_CALL = 100, 50_000_000
-_ROWS_FOR_STARTS, _ROWS_A_CLUSTER = 4000, 20
+_MOST_PASSES = 100
+_WORK_PER_CALL = 50_000_000  # operations between two looks at the clock
+# Starts are compared on a sample of so many rows, or of so many for each cluster if that is more.
+_ROWS_FOR_STARTS = 4000
+_ROWS_A_CLUSTER = 20
 # Costs within this share of each other tie, and the earlier one wins. So no choice rests on
-# rounding, which differs between processors and could make the search go round.
+# rounding, which differs between processors and could make a search cycle.
 TIE = 1e-12
 
 
 @inner
 def _transfer(points: Floats, weights: Floats, labels: Ints, masses: Floats, means: Floats) -> int:
-    """One pass of Hartigan's method: move each point where that lowers the criterion most."""
+    """One pass of Hartigan's method: move each point where that lowers the criterion most.
+
+    It changes ``labels`` and the clusters' ``masses`` and ``means`` in place, and returns the
+    number of points that moved.
+    """
     moves = 0
     for i in range(len(points)):
-        home, weight = labels[i], weights[i]
-        if masses[home] <= weight * (1 + 1e-9):
+        home = labels[i]
+        weight = weights[i]
+        if masses[home] <= weight * (1 + 1e-9):  # the point is alone in its cluster
             continue
-        choice, lowest = home, np.inf
+        choice = home
+        lowest = np.inf
         for k in range(len(masses)):
             square = 0.0
             for axis in range(points.shape[1]):
@@ -41,9 +50,11 @@ def _transfer(points: Floats, weights: Floats, labels: Ints, masses: Floats, mea
             if k == home:  # the point stays if that ties with a move
                 square *= 1 - 2 * TIE
             if square < lowest * (1 - TIE):
-                choice, lowest = k, square
+                choice = k
+                lowest = square
         if choice != home:
-            labels[i], moves = choice, moves + 1
+            labels[i] = choice
+            moves += 1
             for k, change in ((home, -weight), (choice, weight)):
                 masses[k] += change
                 for axis in range(points.shape[1]):
@@ -54,31 +65,39 @@ def _transfer(points: Floats, weights: Floats, labels: Ints, masses: Floats, mea
 def improve(
     points: Floats, weights: Floats, n_clusters: int, labels: Ints, deadline: Deadline | None = None
 ) -> tuple[float, Ints]:
-    """A local optimum near ``labels``, or as near as there is time for, and its criterion."""
-    labels, step = labels.astype(np.int64), 1 + _WORK_PER_CALL // (points.shape[1] * n_clusters)
+    """Run Hartigan's method from a copy of ``labels``, and return the criterion and the labels.
+
+    The result is a local optimum, unless the time or the passes run out first.
+    """
+    labels = labels.astype(np.int64)
+    block_size = 1 + _WORK_PER_CALL // (points.shape[1] * n_clusters)
     masses = np.bincount(labels, weights, n_clusters).astype(float)
     means = np.zeros((n_clusters, points.shape[1]))
     means[: labels.max() + 1] = centroids(points, labels, weights)
     for _ in range(_MOST_PASSES):
         moves = 0
-        for rows in (slice(first, first + step) for first in range(0, len(points), step)):
+        for first in range(0, len(points), block_size):
+            rows = slice(first, first + block_size)
             moves += _transfer(points[rows], weights[rows], labels[rows], masses, means)
-            if is_late := deadline is not None and deadline.passed:
-                break
-        if is_late or not moves:
+            if deadline is not None and deadline.passed:
+                return sse(points, labels, weights), labels
+        if not moves:
             break
     return sse(points, labels, weights), labels
 
 
 def _kmeans_plus_plus(points: Floats, weights: Floats, n_clusters: int, rng: Generator) -> Ints:
-    """Labels from greedy k-means++. scikit-learn's would leave ties to rounding."""
+    """Labels from greedy k-means++, which keeps the best of a few candidates for each centre.
+
+    It is written here because scikit-learn's version leaves ties to rounding.
+    """
     labels = np.zeros(len(points), np.int64)
     first = rng.choice(len(points), p=weights / weights.sum())
     squares = cdist(points[[first]], points, "sqeuclidean")[0]
     n_trials = 2 + int(math.log(n_clusters))
     for k in range(1, n_clusters):
-        ladder = np.cumsum(weights * squares)
-        trials = ladder.searchsorted(rng.random(n_trials) * ladder[-1])
+        cumulative = np.cumsum(weights * squares)
+        trials = cumulative.searchsorted(rng.random(n_trials) * cumulative[-1])
         trial_squares = np.minimum(cdist(points[trials], points, "sqeuclidean"), squares)
         costs = trial_squares @ weights
         best = np.argmax(costs <= costs.min() * (1 + TIE))
@@ -90,25 +109,28 @@ def _kmeans_plus_plus(points: Floats, weights: Floats, n_clusters: int, rng: Gen
 def best_of_starts(
     points: Floats, weights: Floats, n_clusters: int, count: int, rng: Generator, deadline: Deadline
 ) -> Ints:
-    """k-means++ starts, improved on a sample if there are many points. One is always made."""
+    """The labels from the best of ``count`` k-means++ starts, each improved by Hartigan's method.
+
+    With many points the starts are made on a sample, and all points then go to the nearest centre.
+    One start is made even if time is up.
+    """
     size = min(max(_ROWS_FOR_STARTS, _ROWS_A_CLUSTER * n_clusters), len(points))
     rows = rng.choice(len(points), size, replace=False)
     if size < len(points):  # a sample would miss a far or heavy row
-        rows[:n_clusters] = np.argpartition(
-            -weights * np.einsum("ij,ij->i", points, points), n_clusters
-        )[:n_clusters]
-    some = points[rows]
-    masses = weights[rows]
+        squares = weights * np.einsum("ij,ij->i", points, points)
+        rows[:n_clusters] = np.argpartition(-squares, n_clusters)[:n_clusters]
+    sample = points[rows]
+    sample_weights = weights[rows]
     lowest = math.inf
     for _ in range(count):
-        start = _kmeans_plus_plus(some, masses, n_clusters, rng)
-        value, labels = improve(some, masses, n_clusters, start)
+        start = _kmeans_plus_plus(sample, sample_weights, n_clusters, rng)
+        value, labels = improve(sample, sample_weights, n_clusters, start)
         if value < lowest * (1 - TIE):
             lowest = value
             best = labels
         if deadline.passed:
             break
-    return nearest_centres(points, centroids(some, best, masses))
+    return nearest_centres(points, centroids(sample, best, sample_weights))
 
 
 class Incumbent:
@@ -142,6 +164,7 @@ class Incumbent:
 
     @property
     def cutoff(self) -> float:
+        """The cost that a partition must be below to be worth finding."""
         return min(within_gap(self.value, self._gap), self._ceiling)
 
     @property
@@ -150,18 +173,19 @@ class Incumbent:
         return bool(self.lower_bound >= self.cutoff * (1 - SEARCH_TOLERANCE))
 
     def solution(self) -> Solution:
+        """The partition and the bound as they now stand."""
         bound = min(self.lower_bound, self.value)
         return Solution(self.labels, self.value, bound, self.is_certified)
 
     def offer(self, labels: Ints) -> float:
         """Try a partition, and the local optimum near it. Returns the cost to beat."""
-        self._consider(
-            improve(self.points, self.weights, self.n_clusters, labels, self.deadline)[1]
-        )
+        _, improved = improve(self.points, self.weights, self.n_clusters, labels, self.deadline)
+        self._consider(improved)
         self._consider(labels)  # rounding can spoil a local search
         return self.cutoff
 
     def _consider(self, labels: Ints) -> None:
+        """Keep a partition if it is better than the best so far."""
         value = sse(self.points, labels, self.weights) + self.penalty * (labels.max() + 1)
         if value < self.value * (1 - TIE):
             self.value = value
@@ -170,11 +194,15 @@ class Incumbent:
                 self.lower_bound = 0.0
 
     def raise_bound(self, bound: float) -> None:
+        """Record that no partition costs less than ``bound``."""
         if not self.refutes(bound):
             self.lower_bound = max(self.lower_bound, float(bound))
 
     def refutes(self, bound: float) -> bool:
-        """Whether a bound on this partition is above its cost. Such a fault must prove nothing."""
+        """Whether a lower bound is above the cost of the best partition, and so must be wrong.
+
+        That would be a fault in a search. It gives a warning, and the bound must not be used.
+        """
         is_false = bound > self.value * (1 + RELATIVE_TOLERANCE)
         if is_false:
             message = "A lower bound exceeded the cost of a partition, and was dropped."

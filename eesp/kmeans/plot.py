@@ -10,12 +10,13 @@ from eesp._core.style import STYLE, look
 
 
 def draw_by_k(comparisons: list[dict[str, Any]]) -> Axes:
+    """Draw two panels from the rows that `summary.comparison` gives, and return the first."""
+    ks = [row["k"] for row in comparisons]
+    panels = {"inertia": "sum of squares", "silhouette": "mean silhouette"}
     with mpl.rc_context(STYLE):
-        axes = plt.subplots(1, 2)[1]
-        for ax, key, label in zip(
-            axes, ("inertia", "silhouette"), ("sum of squares", "mean silhouette"), strict=True
-        ):
-            ax.plot([row["k"] for row in comparisons], [row[key] for row in comparisons], **look(0))
+        _, axes = plt.subplots(1, len(panels))
+        for ax, (key, label) in zip(axes, panels.items(), strict=True):
+            ax.plot(ks, [row[key] for row in comparisons], **look(0))
             ax.set(xlabel="number of clusters", ylabel=label)
             ax.locator_params(axis="x", integer=True)
         return axes[0]

@@ -17,35 +17,42 @@ from eesp.kmeans.incumbent import Incumbent, improve
 
 
 def _farthest_first(points: Floats) -> Ints:
-    """Spread-out points first, since wrong labels for them cost most."""
-    reach = ((points - points.mean(axis=0)) ** 2).sum(axis=1)
-    order = [reach.argmax()]
-    reach[:] = np.inf
+    """An order of the rows in which each is the farthest from all those before it.
+
+    The first is the farthest from the mean. Wrong labels for spread-out points cost the most, so
+    this order lets the search prune early.
+    """
+    order = [((points - points.mean(axis=0)) ** 2).sum(axis=1).argmax()]
+    squares = np.full(len(points), np.inf)  # of the distance to the nearest row that is taken
     for _ in range(len(points) - 1):
-        reach = np.minimum(reach, ((points - points[order[-1]]) ** 2).sum(axis=1))
-        reach[order[-1]] = -1.0
-        order.append(reach.argmax())
+        squares = np.minimum(squares, ((points - points[order[-1]]) ** 2).sum(axis=1))
+        squares[order[-1]] = -1.0
+        order.append(squares.argmax())
     return np.array(order)
 
 
 def search(incumbent: Incumbent) -> Iterator[None]:
-    """Pauses after each slice of work, and ends when the incumbent is certified."""
-    K, order = incumbent.n_clusters, _farthest_first(incumbent.points)
-    points, weights = incumbent.points[order], incumbent.weights[order]
+    """Work until the incumbent is certified, pausing after each slice of work."""
+    K = incumbent.n_clusters
+    order = _farthest_first(incumbent.points)
+    original_order = order.argsort()
+    points = incumbent.points[order]
+    weights = incumbent.weights[order]
 
     def guess(labels: Ints) -> Suffix:
-        last = slice(-len(labels) - 1, None)
-        if len(labels) < K:
-            return Suffix(0.0, np.arange(len(labels) + 1))
-        starts = np.append(0, labels), incumbent.labels[order[last]]
-        runs = (improve(points[last], weights[last], K, start) for start in starts)
-        value, labels = min(runs, key=lambda run: run[0])
-        return Suffix(min(value, incumbent.cutoff), labels)
+        """Partition one more point, by local search from these labels and from the incumbent."""
+        size = len(labels) + 1
+        if size <= K:
+            return Suffix(0.0, np.arange(size))
+        starts = [np.append(0, labels), incumbent.labels[order[-size:]]]
+        optima = [Suffix(*improve(points[-size:], weights[-size:], K, start)) for start in starts]
+        best = min(optima, key=lambda optimum: optimum.value)
+        return Suffix(min(best.value, incumbent.cutoff), best.labels)
+
+    def offer(labels: Ints) -> float:
+        return incumbent.offer(labels[original_order])
 
     units = np.column_stack([np.ones(len(points)), points])
-    back = order.argsort()
-    for bound in repetitive(
-        units, weights, K, 1, guess, lambda labels: incumbent.offer(labels[back])
-    ):
+    for bound in repetitive(units, weights, K, d=1, guess=guess, offer=offer):
         incumbent.raise_bound(bound)
         yield

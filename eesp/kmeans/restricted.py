@@ -29,14 +29,16 @@ from eesp.scaffold.graphs import Graph
 from eesp.scaffold.trees import solve_forest
 
 SOLVERS = ("auto", "recurrence")
+# The recurrence first runs alone for this many nodes, or for fewer on more rows.
 _NODES_BEFORE_DETOUR = 2_000_000
 _SECONDS_PER_RECURRENCE_SLICE = 0.05
-# Choices of edges that are quick to try: bounds prune those of a tree, and none of a path.
+# How many choices of edges to cut are quick to try. Bounds prune most on a tree, but not on a path.
 _MOST_CUTS_OF_TREES = 1e12
 _MOST_CUTS_OF_PATHS = 1e8
 _WIDEST_WEIGHTS = 1e8  # for cuts of a forest, which subtract one mass from another
-_ANNEALING_PER_VERTEX = 0.05  # the reckoned seconds for which annealing has most of the time
+_ANNEALING_PER_VERTEX = 0.05  # the estimated seconds for which annealing has most of the time
 _LONGEST_ANNEALING = 12.0
+_ROUNDOFFS = 8  # by which each point may be off in the searches: see `solve_in_frames`
 
 
 class Effort(NamedTuple):
@@ -50,6 +52,7 @@ class Effort(NamedTuple):
 
     @property
     def is_recurrence_alone(self) -> bool:
+        """Whether no other search may be used. A limit on the recurrence's work implies that."""
         return bool(self.solver == "recurrence" or self.max_states or self.max_nodes)
 
 
@@ -75,13 +78,14 @@ def _report(incumbent: ConnectedIncumbent, result: recurrence.Result | None) -> 
 def _recurrence_turns(
     incumbent: ConnectedIncumbent, steps: Iterator[recurrence.Result]
 ) -> Iterator[float]:
+    """The recurrence as a search that can take turns with others."""
     for result in steps:
         _report(incumbent, result)
         yield _SECONDS_PER_RECURRENCE_SLICE
 
 
 def _first_seconds(search: Iterator[float], seconds: float) -> Iterator[float]:
-    """The start of an endless search."""
+    """Run an endless search until its estimated time adds up to ``seconds``."""
     while seconds > 0:
         spent = next(search)
         seconds -= spent
@@ -91,9 +95,11 @@ def _first_seconds(search: Iterator[float], seconds: float) -> Iterator[float]:
 def _without_the_scaffold(
     incumbent: ConnectedIncumbent, gap: float, rng: Generator, deadline: Deadline
 ) -> Solution | None:
-    """The optimum over all partitions is a bound, and is the answer if the scaffold admits it.
+    """Return the optimum over all partitions if the scaffold admits it, and otherwise None.
 
-    It is sought if a first guess at it is admitted, or if there is no better bound to be had.
+    In either case the incumbent gets its bound, which holds for the restricted problem too. Time is
+    spent on it only if a first guess at it is admitted, or if the rows are too many for branch and
+    cut to give a better bound.
     """
     X = incumbent.points
     k = incumbent.n_clusters
@@ -114,7 +120,11 @@ def _without_the_scaffold(
 def _turns(
     incumbent: ConnectedIncumbent, steps: Iterator[recurrence.Result], rng: Generator
 ) -> list[Turn]:
-    """Annealing has most of the time at first. The recurrence has hope only on a sparse graph."""
+    """The searches and their shares of the time.
+
+    Annealing has most of it at first, and little later. The recurrence is likely to finish only on
+    a sparse graph, so on a dense one its share is small.
+    """
     n = len(incumbent.points)
     is_sparse = incumbent.graph.nnz < 3 * n
     head_start = min(_ANNEALING_PER_VERTEX * n, _LONGEST_ANNEALING)
@@ -136,6 +146,7 @@ def _solve_frame(
     rng: Generator,
     deadline: Deadline,
 ) -> Solution:
+    """Try the quick ways to the optimum first, and then let the searches take turns."""
     X = frame.points
     incumbent = ConnectedIncumbent(X, frame.weights, k, graph, frame.penalty, gap, deadline)
     steps = recurrence.steps(
@@ -177,8 +188,12 @@ def solve(
     deadline: Deadline,
     gap: float = 0.0,
 ) -> Solution:
-    """``k`` may be ``ANY_NUMBER``; values include the penalty."""
+    """The best partition of the rows into ``k`` clusters that are each connected in ``graph``.
+
+    With a ``penalty`` for each cluster, ``k`` is ``ANY_NUMBER``, and the value and the bound
+    include the penalties.
+    """
     solver = functools.partial(
         _solve_frame, graph=graph, k=k, effort=effort, gap=gap, rng=rng, deadline=deadline
     )
-    return solve_in_frames(X, weights, k, penalty, solver, 8, deadline, gap)
+    return solve_in_frames(X, weights, k, penalty, solver, _ROUNDOFFS, deadline, gap)

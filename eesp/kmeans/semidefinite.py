@@ -10,6 +10,11 @@ less the largest <W + P, Z> over all such projections, which takes one eigendeco
 bound holds at every iterate, and ADMM only has to find a good P. With a penalty for each cluster,
 K is free and each direction of the projection pays the penalty.
 
+ADMM is the alternating direction method of multipliers. Each step projects a matrix on the convex
+hull of the projections, and then on the inequalities. The second is done by Hildreth's method,
+which corrects for one inequality at a time and keeps a multiplier for each. P is the sum of the
+inequalities times those multipliers.
+
 Peng and Wei (2007), SIAM Journal on Optimization 18.
 """
 
@@ -28,8 +33,8 @@ from eesp._core.jit import Flags, Floats, Ints, inner
 from eesp._core.search import ROUNDOFF, Deadline
 from eesp.kmeans import cuts
 
-_SPARE_VECTORS = 4  # followed beyond those that the projection uses
-_FIRST_STEP = 10.0  # times a cluster's cost
+_SPARE_VECTORS = 4  # eigenvectors that are followed beyond those that the projection uses
+_FIRST_STEP = 10.0  # ADMM's first step size, as a multiple of the mean cost of a cluster
 _OVER_RELAXATION = 1.6
 _SWEEPS = 2  # of Hildreth's method in a step; after one alone, the bound wavers
 
@@ -46,7 +51,7 @@ class _ScaledCuts(NamedTuple):
 
 @inner
 def _project_on_cuts(Z: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
-    """One sweep of Hildreth's method over a flattened ``Z``."""
+    """One sweep of Hildreth's method, which changes a flattened ``Z`` and ``duals`` in place."""
     for cut in range(len(duals)):
         terms = range(scaled.starts[cut], scaled.starts[cut + 1])
         slack = 0.0
@@ -61,7 +66,7 @@ def _project_on_cuts(Z: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
 
 @inner
 def _project_on_signs(Z: Floats, sign_duals: Floats, apart: Flags) -> None:
-    """The same for Z ≥ 0, and for Z = 0 where two points must be apart."""
+    """The same sweep for the constraints Z ≥ 0, and Z = 0 where two groups must be apart."""
     for i in range(len(Z)):
         row = Z[i, i:]
         duals = sign_duals[i, i:]
@@ -84,7 +89,10 @@ def _add_cuts(matrix: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
 
 @inner
 def _sum_triangles(first: Floats, second: Floats, third: Floats, out: Floats) -> None:
-    """Add the upper triangles in one pass, which is most of a step's cost for many points."""
+    """Put the sum of three upper triangles in ``out``.
+
+    It takes one pass over memory, which is most of the cost of a step when there are many points.
+    """
     for i in range(len(out)):
         a = first[i, i:]
         b = second[i, i:]
@@ -95,11 +103,16 @@ def _sum_triangles(first: Floats, second: Floats, third: Floats, out: Floats) ->
 
 
 def _symmetric(upper: Floats) -> Floats:
+    """The symmetric matrix that has this upper triangle."""
     return np.triu(upper) + np.triu(upper, 1).T
 
 
 def _capped_simplex(values: Floats, total: int) -> Floats:
-    """The nearest numbers in [0, 1] with this sum."""
+    """The nearest numbers to ``values`` that lie in [0, 1] and add up to ``total``.
+
+    They are the values less a common shift, clipped. Their sum is piecewise linear in the shift, so
+    the right shift is found by interpolating between the knots.
+    """
     knots = np.sort(np.append(values, values - 1))[::-1]
     sums = (values - knots[:, None]).clip(0, 1).sum(axis=1)
     return (values - np.interp(total, sums, knots)).clip(0, 1)
@@ -142,6 +155,7 @@ class Relaxation:
 
     @property
     def Y(self) -> Floats:
+        """The current Z / s s', which is the matrix that the cuts are written for."""
         return _symmetric(self._Z) / np.outer(self._roots, self._roots)
 
     @property
@@ -155,9 +169,12 @@ class Relaxation:
         return 3 * self._Z.nbytes + 32 * self._cuts.nnz
 
     def _use_cuts(self, matrix: csr_array, duals: Floats) -> None:
+        """Replace the cuts and their multipliers. Cuts that have no terms are dropped."""
         matrix.eliminate_zeros()
         has_terms = np.diff(matrix.indptr) > 0
-        self._cuts = matrix = matrix if has_terms.all() else matrix[has_terms]
+        if not has_terms.all():
+            matrix = matrix[has_terms]
+        self._cuts = matrix
         self._duals = duals[has_terms]
         rows, columns = np.divmod(matrix.indices, len(self._roots))
         coefficients = matrix.data / (self._roots[rows] * self._roots[columns])
@@ -186,9 +203,17 @@ class Relaxation:
             _sum_triangles(self._Z, self._gram, self._sign_duals, target)
             _add_cuts(target.ravel(), self._scaled, self._duals)
             factor = self._nearest_projection(target)
-            blend = {"beta": 1 - _OVER_RELAXATION, "c": self._Z.T, "overwrite_c": True}
-            self._Z = dsyrk(_OVER_RELAXATION, factor, lower=True, **blend).T
-            # With the last multipliers added, as they are, Hildreth's method goes on from here.
+            # Z becomes a F F' + (1 - a) Z in place, where a is the over-relaxation. BLAS wants
+            # Fortran's order, in which the upper triangle is the lower one of the transpose.
+            self._Z = dsyrk(
+                _OVER_RELAXATION,
+                factor,
+                beta=1 - _OVER_RELAXATION,
+                c=self._Z.T,
+                lower=True,
+                overwrite_c=True,
+            ).T
+            # Hildreth's method goes on from the multipliers of the last step.
             for _ in range(_SWEEPS):
                 _project_on_cuts(self._Z.ravel(), self._scaled, self._duals)
                 _project_on_signs(self._Z, self._sign_duals, self.apart)
@@ -205,7 +230,7 @@ class Relaxation:
         return np.column_stack([self._mean, vectors[:, :rank] * np.sqrt(shares[:rank])])
 
     def _leading_eigenpairs(self, target: Floats) -> tuple[Floats, Floats]:
-        """Those at right angles to s, the largest first.
+        """The eigenvalues and eigenvectors of ``target`` at right angles to s, the largest first.
 
         If few are needed, they are followed from step to step by one Rayleigh-Ritz update.
         """
@@ -221,7 +246,7 @@ class Relaxation:
         return values[::-1], span @ vectors[:, ::-1]
 
     def bound(self) -> float:
-        """No partition costs less. The rounding of the sums and eigenvalues is taken off."""
+        """A cost that no partition is below, with an allowance for rounding taken off."""
         matrix = self._gram + self._sign_duals
         _add_cuts(matrix.ravel(), self._scaled, self._duals)
         matrix = _symmetric(matrix)
@@ -253,7 +278,7 @@ class Relaxation:
         self._duals = self._duals / factor
 
     def renew_cuts(self, rng: Generator, network: cuts.Network | None = None) -> None:
-        """Drop those that have no multiplier, and add violated ones."""
+        """Drop the cuts whose multipliers are zero, and add some that are now violated."""
         Y = self.Y
         is_active = self._duals > 0
         parts = [self._cuts[is_active], cuts.violated_triangles(Y, rng)]
@@ -265,7 +290,10 @@ class Relaxation:
         self._use_cuts(matrix, duals)
 
     def narrowed(self, groups: Ints, apart: Flags) -> Self:
-        """A copy for larger groups, or more pairs of them apart, which starts where this one is."""
+        """The relaxation of a descendant node, started from the state of this one.
+
+        Its ``groups`` must be unions of this one's, and it may keep more pairs of them ``apart``.
+        """
         n = len(apart)
         moved_to = np.empty(len(self.apart), np.int64)
         moved_to[self.groups] = groups
@@ -275,10 +303,13 @@ class Relaxation:
         child._roots = np.sqrt(np.bincount(moved_to, self._roots**2))
         # This has orthonormal rows, and takes each partition's Z to its Z for the new groups.
         merge = csr_array((self._roots / child._roots[moved_to], (moved_to, range(len(moved_to)))))
-        child._gram, child._Z, child._sign_duals = (
-            np.ascontiguousarray(merge @ (merge @ _symmetric(matrix)).T)
-            for matrix in (self._gram, self._Z, self._sign_duals)
-        )
+
+        def merged(upper: Floats) -> Floats:
+            return np.ascontiguousarray(merge @ (merge @ _symmetric(upper)).T)
+
+        child._gram = merged(self._gram)
+        child._Z = merged(self._Z)
+        child._sign_duals = merged(self._sign_duals)
         # A negative multiplier is valid only where the entry must be zero.
         np.maximum(child._sign_duals, 0, out=child._sign_duals, where=~apart)
         child._basis = merge @ self._basis

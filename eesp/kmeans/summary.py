@@ -10,19 +10,30 @@ from eesp._core.text import Report, table
 from eesp._core.validation import column_names
 
 _ROWS_FOR_SILHOUETTE = 5000
+_ROWS_AT_ONCE = 500  # whose distances to all the others are held in memory
+_TINY = 1e-300  # keeps a divisor from being zero
 
 
 def gap(fit: Any) -> float:
-    """The share by which the optimum may be lower."""
+    """The share of a fit's objective by which the optimum may be lower."""
     return 1 - fit.lower_bound_ / fit.objective_ if fit.objective_ else 0.0
 
 
-def _breaks(centres: Any) -> list[float]:
-    return (centres[1:, 0] / 2 + centres[:-1, 0] / 2).tolist() if centres.shape[1] == 1 else []
+def midpoints(centres: Floats) -> Floats:
+    """The boundaries between sorted centres of shape (K, 1). Halving first avoids overflow."""
+    return centres[1:, 0] / 2 + centres[:-1, 0] / 2
+
+
+def _breaks(centres: Floats) -> list[float]:
+    """The class boundaries for data of one column, and none for more."""
+    return midpoints(centres).tolist() if centres.shape[1] == 1 else []
 
 
 def summarise(fit: Any, centres: Any = None) -> Report:
-    """``centres`` stands in for the fit's own, when those are in other units than the user's."""
+    """The text of `ExactKMeans.summary`.
+
+    Give ``centres`` if the fit's own are not in the user's units, as after standardising.
+    """
     centres = fit.cluster_centers_ if centres is None else centres
     criterion = f"Sum of squares {fit.inertia_:.8g}"
     if fit.penalty:
@@ -43,33 +54,41 @@ def as_record(fit: Any, centres: Any) -> dict[str, Any]:
         {"size": size, "center": dict(zip(column_names(fit), centre, strict=True))}
         for size, centre in zip(np.bincount(fit.labels_).tolist(), centres.tolist(), strict=True)
     ]
-    facts = {"inertia": fit.inertia_, "lower_bound": fit.lower_bound_, "status": fit.status_}
-    facts |= {"explained": fit.explained_, "breaks": _breaks(centres)}
-    facts |= {"gap": gap(fit)}
-    scaffold = fit.scaffold if isinstance(fit.scaffold, str | None) else "given"
-    return facts | {"scaffold": scaffold, "verdict": fit.verdict(), "groups": clusters}
+    return {
+        "inertia": fit.inertia_,
+        "lower_bound": fit.lower_bound_,
+        "status": fit.status_,
+        "explained": fit.explained_,
+        "breaks": _breaks(centres),
+        "gap": gap(fit),
+        "scaffold": fit.scaffold if isinstance(fit.scaffold, str | None) else "given",
+        "verdict": fit.verdict(),
+        "groups": clusters,
+    }
 
 
 def _silhouette(points: Floats, labels: Ints, weights: Floats) -> float | None:
     """The mean silhouette, in which a row counts as so many copies as its weight.
 
-    Weights below 1 are taken to be in units of the least of them.
+    If any weight is below 1, the least weight counts as one copy. A row that is alone in its
+    cluster scores 0. The result is None if there is only one cluster, or if every row is alone.
     """
     clusters, labels = np.unique(labels, return_inverse=True)
     copies = weights / min(weights.min(), 1)
-    members = (labels[:, None] == np.arange(len(clusters))) * copies[:, None]
+    members = np.where(labels[:, None] == np.arange(len(clusters)), copies[:, None], 0.0)
     sizes = members.sum(axis=0)
     if len(clusters) == 1 or (sizes == 1).all():
         return None
     points = points / np.abs(points).max()
-    blocks = np.array_split(points, 1 + len(points) // 500)
+    blocks = np.array_split(points, 1 + len(points) // _ROWS_AT_ONCE)
+    # Entry [i, k] is the sum of the distances from row i to the members of cluster k.
     sums = np.vstack([cdist(block, points) @ members for block in blocks])
     own = (np.arange(len(points)), labels)
-    within = sums[own] / np.maximum(sizes[labels] - 1, 1e-300)
+    within = sums[own] / np.maximum(sizes[labels] - 1, _TINY)
     sums[own] = np.inf
     between = (sums / sizes).min(axis=1)
-    scores = (between - within) / np.maximum(between, within).clip(1e-300)
-    return float(np.average(scores * (sizes[labels] > 1), weights=copies))
+    scores = (between - within) / np.maximum(between, within).clip(_TINY)
+    return float(np.average(np.where(sizes[labels] > 1, scores, 0.0), weights=copies))
 
 
 def comparison(fit: Any, X: Any, weights: Floats | None = None) -> dict[str, Any]:
@@ -77,18 +96,25 @@ def comparison(fit: Any, X: Any, weights: Floats | None = None) -> dict[str, Any
     weights = np.ones(len(X)) if weights is None else weights
     rows = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_ROWS_FOR_SILHOUETTE]
     silhouette = _silhouette(np.asarray(X)[rows], fit.labels_[rows], weights[rows])
-    facts = {"k": fit.n_clusters_, "inertia": fit.inertia_, "explained": fit.explained_}
-    return facts | {"silhouette": silhouette, "status": fit.status_, "gap": gap(fit)}
+    return {
+        "k": fit.n_clusters_,
+        "inertia": fit.inertia_,
+        "explained": fit.explained_,
+        "silhouette": silhouette,
+        "status": fit.status_,
+        "gap": gap(fit),
+    }
 
 
 def by_k(comparisons: list[dict[str, Any]]) -> str:
+    """The table that compares numbers of clusters, from the rows that `comparison` gives."""
     rows = [
         [
             row["k"],
             f"{row['inertia']:.8g}",
             f"{row['explained']:.1%}",
             "" if row["silhouette"] is None else f"{row['silhouette']:.3f}",
-            row["status"] + f", gap {row['gap']:.2%}" * (row["status"] != "optimal"),
+            "optimal" if row["status"] == "optimal" else f"{row['status']}, gap {row['gap']:.2%}",
         ]
         for row in comparisons
     ]

@@ -1,7 +1,8 @@
 """Several searches share one incumbent, and take turns.
 
-A search is an iterator. After each slice of work it yields the seconds that such a slice is
-reckoned to take. Turns follow that reckoning and not the clock, so they repeat from run to run.
+A search is an iterator. After each slice of work it yields an estimate of the seconds that the
+slice took, worked out from the size of the problem. The turns follow those estimates and not the
+clock, so they are the same in every run.
 """
 
 import heapq
@@ -23,14 +24,18 @@ class Turn(NamedTuple):
 
 
 def in_equal_slices(search: Iterator[object]) -> Iterator[float]:
-    """For a search that pauses after a fixed amount of work."""
+    """Give the estimates for a search that only pauses, each time after about the same work."""
     return (_SECONDS_PER_SLICE for _ in search)
 
 
 def take_turns(
     turns: Sequence[Turn], incumbent: Incumbent, deadline: Deadline, floor: float = 0.0
 ) -> None:
-    """Until there is a certificate or a cost below ``floor``, time is up, or all searches end."""
+    """Run the searches in turns, always choosing the one that has had least of its share of time.
+
+    It stops when the incumbent is certified or costs less than ``floor``, when time is up, or when
+    every search has ended.
+    """
     queue = sorted((turn.delay, place) for place, turn in enumerate(turns))
     while queue and not (incumbent.is_certified or incumbent.value < floor or deadline.passed):
         deadline.report(f"gap {1 - incumbent.lower_bound / incumbent.value:.3%}")

@@ -1,4 +1,9 @@
-"""The k-means optimum over all partitions, by whichever exact search suits the data."""
+"""The k-means optimum over all partitions, by whichever exact search suits the data.
+
+Points on a line are split by dynamic programming. In more dimensions no one search is always the
+quickest, so several take turns and share their best partition and bound: column generation, the
+spatial and the repetitive branch and bound, and branch and cut on the semidefinite relaxation.
+"""
 
 import math
 from collections.abc import Iterator
@@ -26,22 +31,25 @@ from eesp.kmeans.turns import Turn, in_equal_slices, take_turns
 _N_STARTS = 10
 _MORE_STARTS = 1000
 _SECONDS_PER_START = 1e-8  # roughly, for each point, cluster and coordinate
-_HEAD_START = 0.5  # reckoned seconds, in which most problems are certified
+_HEAD_START = 0.5  # estimated seconds before the other searches join in; enough for most problems
 _RARE = 0.03  # the share of a search that is unlikely to finish first
 _FEW_POINTS = 20  # the repetitive search is quick on these, whatever they are
 _MANY_POINTS = 2500  # only the spatial search can finish on more
-# Coordinates of all the centres, for which the spatial search is quick, has hope, and has none.
+# The spatial search branches on the K d coordinates of the centres. It is quick for a few, often
+# finishes for some, and is not tried on many points for more than the most.
 _FEW_COORDINATES = 6
 _SOME_COORDINATES = 16
 _MOST_COORDINATES = 60
 # Pricing is quick in few dimensions, and for small clusters in any.
 _FEW_DIMENSIONS = 5
 _MANY_CLUSTERS = 12
+_MOST_SPECTRAL_DIMENSIONS = 100  # the spectral bound takes an eigendecomposition of this order
 _WIDEST_WEIGHTS = 1e20  # beyond this ratio, only the repetitive search keeps its digits
 _SETUP_SECONDS = 2e-7  # for each number in the data: sorting, turning, and the k-d tree
 
 
 def _more_starts(incumbent: Incumbent, rng: Generator) -> Iterator[float]:
+    """Offer the incumbent further k-means++ starts, a batch in each slice of work."""
     points = incumbent.points
     K = incumbent.n_clusters
     for _ in range(_MORE_STARTS // _N_STARTS):
@@ -51,7 +59,10 @@ def _more_starts(incumbent: Incumbent, rng: Generator) -> Iterator[float]:
 
 
 def _column_generation(incumbent: Incumbent) -> Iterator[float]:
-    """Its duals belong to one partition, so it begins again if a better one turns up soon."""
+    """Run column generation. If it ends with no certificate, wait for a better partition.
+
+    Its duals belong to one partition, so it is worth running again if the other searches find one.
+    """
     yield from in_equal_slices(column_generation.search(incumbent))
     value = incumbent.value
     yield 4 * _HEAD_START
@@ -84,7 +95,12 @@ def _turns(incumbent: Incumbent, rng: Generator) -> list[Turn]:
 
 
 def _certify(incumbent: Incumbent, rng: Generator, floor: float) -> None:
-    """Many points get the spatial search; then more starts and the relaxation; then it again."""
+    """Run the searches until the incumbent is certified, costs less than ``floor``, or time is up.
+
+    With many points they run one after another. The spatial search comes first, since it alone can
+    finish. More starts and the relaxation in parts then narrow the gap, and the spatial search goes
+    on for any time that is left.
+    """
     n, d = incumbent.points.shape
     deadline = incumbent.deadline
     if n <= _MANY_POINTS:
@@ -102,53 +118,70 @@ def _certify(incumbent: Incumbent, rng: Generator, floor: float) -> None:
 
 
 def _distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats, Ints]:
-    """Equal points merged, found as neighbours along one oblique direction; and where each went."""
+    """Merge equal points. Return the merged points, their weights, and each row's place among them.
+
+    Equal points are neighbours once all are sorted along one oblique direction, which is much
+    quicker than sorting whole rows.
+    """
     direction = np.random.default_rng(0).uniform(1, 2, points.shape[1])
     order = np.einsum("ij,j->i", points, direction).argsort(kind="stable")
-    points, inverse = points[order], np.empty(len(points), np.int64)
+    points = points[order]
     is_new = np.append(True, (points[1:] != points[:-1]).any(axis=1))
+    inverse = np.empty(len(points), np.int64)
     inverse[order] = is_new.cumsum() - 1
-    return (
-        points if is_new.all() else points[is_new],
-        np.bincount(inverse, weights).astype(float),
-        inverse,
-    )
+    if not is_new.all():
+        points = points[is_new]
+    return points, np.bincount(inverse, weights).astype(float), inverse
 
 
 def _solve_frame(
     frame: Frame, K: int, gap: float, rng: Generator, deadline: Deadline, ceiling: float = math.inf
 ) -> Solution:
-    """With a ``ceiling``, the bound may show only that the optimum is not below it."""
-    points, weights = frame.points, frame.weights
+    """The best partition of a frame's points into K clusters.
+
+    With a ``ceiling``, dearer partitions are of no interest, and the bound may show only that the
+    optimum is not below it.
+    """
+    points = frame.points
+    weights = frame.weights
     if K == 1:
-        value = sse(points, labels := np.zeros(len(points), np.int64), weights)
-        return Solution(labels, value, value, True)
+        labels = np.zeros(len(points), np.int64)
+        value = sse(points, labels, weights)
+        return Solution(labels, value, lower_bound=value, complete=True)
+    # Equal points are merged and empty dimensions dropped, unless the points are too many for that
+    # to be of use. ``labels[inverse]`` then takes a partition back to the frame's rows.
     inverse: Any = slice(None)
     may_search = deadline.remaining > _SETUP_SECONDS * points.size and 2 * K <= _MOST_COORDINATES
     if may_search or count_distinct(points, _MANY_POINTS) < _MANY_POINTS:
         points, weights, inverse = _distinct(points, weights)
         points = principal_axes(points, 8 * ROUNDOFF * float(np.linalg.norm(points)))
     if len(points) <= K:
-        return Solution(np.arange(len(points))[inverse], 0.0, 0.0, True)
+        return Solution(np.arange(len(points))[inverse], 0.0, lower_bound=0.0, complete=True)
     if points.shape[1] == 1:
         found = segment(points[:, 0], K, weights)
         return found._replace(labels=found.labels[inverse])
     incumbent = Incumbent(points, weights, K, ceiling, gap, deadline)
-    count = min(_N_STARTS, len(points) // 8 + 1)
-    if K <= points.shape[1] <= 100:
+    n_starts = min(_N_STARTS, len(points) // 8 + 1)
+    if K <= points.shape[1] <= _MOST_SPECTRAL_DIMENSIONS:
         incumbent.raise_bound(semidefinite.spectral_bound(points, weights, K))
-    incumbent.offer(best_of_starts(points, weights, K, count, rng, deadline.part(0.3)))
+    incumbent.offer(best_of_starts(points, weights, K, n_starts, rng, deadline.part(0.3)))
     _certify(incumbent, rng, frame.floor)
     return incumbent.solution()._replace(labels=incumbent.labels[inverse])
 
 
 def _solve_penalised(frame: Frame, gap: float, rng: Generator, deadline: Deadline) -> Solution:
-    inverse, penalty = _distinct(frame.points, frame.weights)[2], frame.penalty
-    best = Solution(inverse, penalty * (inverse.max() + 1), 0.0, True)
+    """The best partition with a penalty for each cluster, found by trying K = 1, 2, ... in turn.
+
+    No K need be tried whose penalties alone cost as much as the best partition so far.
+    """
+    penalty = frame.penalty
+    _, _, singletons = _distinct(frame.points, frame.weights)  # a cluster for each distinct point
+    n_distinct = singletons.max() + 1
+    best = Solution(singletons, penalty * n_distinct, lower_bound=0.0, complete=True)
     # A quick pass over K first, so that the exact searches have only to rule rivals out.
     for limit in (Deadline(0), deadline):
         bound = math.inf
-        for K in range(1, inverse.max() + 1):
+        for K in range(1, n_distinct):
             if penalty * K >= best.value or (deadline.passed and K > 1):
                 bound = min(bound, penalty * K)
                 break
@@ -169,9 +202,14 @@ def solve(
     penalty: float = 0.0,
     gap: float = 0.0,
 ) -> Solution:
-    """With a ``penalty`` for each cluster, ``n_clusters`` is 0 and their number is chosen too."""
+    """The best partition of the rows of ``X``, whose weights must all be positive.
+
+    With a ``penalty`` for each cluster, ``n_clusters`` must be 0 and their number is chosen too.
+    The search stops at the deadline, or once its bound is within the share ``gap`` of its value.
+    """
     varying = np.flatnonzero([column.min() < column.max() for column in X.T])
-    X = X if len(varying) == X.shape[1] else X[:, varying if len(varying) else [0]]
+    if len(varying) < X.shape[1]:  # constant columns add nothing, but one column must be left
+        X = X[:, varying if len(varying) else [0]]
 
     def on_a_line(frame: Frame) -> Solution:
         if penalty:
@@ -183,8 +221,8 @@ def solve(
             return _solve_penalised(frame, gap, rng, deadline)
         return _solve_frame(frame, n_clusters, gap, rng, deadline)
 
-    # A line's points are only moved. Others are also turned, and their means are kept as they are.
-    solver, roundoffs = (
-        (on_a_line, 2) if X.shape[1] == 1 else (in_space, 32 + 4 * math.sqrt(X.shape[1]))
-    )
+    solver = on_a_line if X.shape[1] == 1 else in_space
+    # Points on a line are only shifted. In space they are also rotated, and the searches round the
+    # clusters' means, so more is allowed for rounding.
+    roundoffs = 2 if X.shape[1] == 1 else 32 + 4 * math.sqrt(X.shape[1])
     return solve_in_frames(X, weights, n_clusters, penalty, solver, roundoffs, deadline, gap)
