@@ -427,7 +427,7 @@ $$ (default-rounding)
 With this limit, the density times $\Delta$, which is about the probability of a recorded value, also stays below 1. For a response with many digits, $h$ is too small to matter.
 
 People also round some values more than others. A *heap* is a value of the response that has at least {glue:text}`reference_HEAPED` times as many rows as is usual, by the median over the distinct values. We allow for the {glue:text}`reference_MOST_HEAPS` largest heaps. The rows of a heap use a wider interval in {eq}`default-rounding`.
-It reaches to each side until it holds as many other rows as the heap has, or half of all the other rows if that is fewer, and its width is kept between $\Delta$ and $\omega_0$. A group's least variance is then the mean of $h$ over its rows, weighted by their memberships. This limit is applied to each group, even if the scales are otherwise equal.
+It reaches to each side until it holds as many other rows as the heap has, or half of all the other rows if that is fewer, and its width is at least $\Delta$. It is at most the spread $\omega_0$ that the rows outside all heaps would have by themselves. A group's least variance is then the mean of $h$ over its rows, weighted by their memberships. This limit is applied to each group, even if the scales are otherwise equal.
 
 ## The core in numpy
 

@@ -120,20 +120,34 @@ def _heaps(response: Floats, values: Floats, counts: Ints) -> tuple[Floats, Floa
     return values[heaps], 2 * distances[np.arange(len(heaps)), ranks]
 
 
+def _spread(residuals: Floats, step: float) -> float:
+    """Twice the upper quartile of the residuals' sizes, and never less than the rounding."""
+    quartile = np.sort(np.abs(residuals))[3 * len(residuals) // 4]
+    return math.hypot(2 * quartile, step, math.sqrt(LEAST_VARIANCE))
+
+
+def _spread_beside(heaps: Floats, design: Floats, response: Floats, step: float) -> float:
+    """That of the rows in no heap, about their own trend, which a large heap cannot inflate."""
+    is_other = ~np.isin(response, heaps)
+    design = design[:, is_other]
+    response = response[is_other]
+    return _spread(response - robust_trend(design, response) @ design, step)
+
+
 def read(design: Floats, response: Floats, unit_design: Floats) -> Reference:
     """The default fit's reference. ``unit_design`` has the covariates that may tell of a group."""
     trend = robust_trend(design, response)
     values, counts = np.unique(response, return_counts=True)
     step = np.diff(values).min(initial=np.ptp(values))
-    quartile = np.sort(np.abs(response - trend @ design))[3 * len(response) // 4]
-    spread = math.hypot(2 * quartile, step, math.sqrt(LEAST_VARIANCE))
     heaps, widths = _heaps(response, values, counts)
+    if len(heaps):
+        widths = widths.clip(step, _spread_beside(heaps, design, response, step))
     return Reference(
         trend=trend,
-        spread=spread,
+        spread=_spread(response - trend @ design, step),
         least_variance=float(_least_variance(step)),
         heaps=heaps,
-        heap_variances=_least_variance(widths.clip(step, spread)),
+        heap_variances=_least_variance(widths),
         transform=_fit_transform(unit_design),
         indicators=tuple(np.flatnonzero(_count_values(design) == 2).tolist()),
         # A scale is believed once its group has more rows than any surface could fit by chance.
