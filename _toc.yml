@@ -5,8 +5,10 @@ parts:
     chapters:
       - file: guide/own_data
       - file: papers
+      - file: glossary
       - file: notation
       - file: scorecard
+      - file: errata
   - caption: Clusterwise regression (Orujov)
     chapters:
       - file: orujov/introduction

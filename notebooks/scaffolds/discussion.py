@@ -395,7 +395,7 @@ of {eq}`scaffolds-discussion-terms` is then not known to be zero, but it is at m
 :::{admonition} Solution
 :class: dropdown
 More data close the sampling gap. They close the scaffold gap too, if the scaffold is a $q$-NN graph whose $q$ grows like $\log n$ and the
-assumptions of [Theorem 2](scaffolds-theorem-2) hold. The search only gets harder, and the criterion's gap does not depend on the sample.
+assumptions of [the coverage theorem](scaffolds-theorem-2) hold. The search only gets harder, and the criterion's gap does not depend on the sample.
 :::
 
 **2.** Draw 20 samples each of 10, 30 and 100 points from the population, without replacement. How does the mean excess risk of the sample's optimum fall?
