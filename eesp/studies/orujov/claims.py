@@ -211,7 +211,7 @@ _SPOILT_CELLS = {
 _LAW_CELLS = (("par", 24, "exact"), ("cross", 8, "exact"), ("cross", 8, "local"))
 _CLEAN_CELLS = {
     "K2-cross-m16": ("select_polish", "ha_time"),
-    "K3-par": ("vote", "vote_polish", "ha_time"),
+    "K3-cross": ("vote", "vote_polish", "ha_time"),
 }
 
 
@@ -375,8 +375,8 @@ def _clean_data_in_cells(runs: pd.DataFrame) -> Iterator[tuple[str, InCell]]:
     lead = 100 * (attained["select_polish"] - attained["ha_time"])
     yield "optimiser", _mean_in("crossing, m = 16; selection", lead)
 
-    three = by_method(runs, "design == 'K3-par'")
-    yield "polish", _mean_in("three parallel lines", three["ha_time"] - three["vote_polish"])
+    three = by_method(runs, "design == 'K3-cross'")
+    yield "polish", _mean_in("three crossing lines", three["ha_time"] - three["vote_polish"])
 
 
 def in_deciding_cells(records: Records | quoted.Evidence) -> dict[str, InCell]:
@@ -401,6 +401,7 @@ def judge(evidence: quoted.Evidence, fresh: Records, same_data: bool) -> pd.Data
             "ours": ours[name].value,
             "allowance": claim.allowance(ours[name], same_data),
             "holds": "yes" if claim.holds(ours[name], same_data) else "no",
+            "cell": "none",
             "verdict": NOT_RERUN,
         }
         if name in again:
