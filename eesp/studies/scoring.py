@@ -14,14 +14,20 @@ import pandas as pd
 
 from eesp._core.resources import DATA
 
-EQUAL, CHANCE = "equal to the printed digit", "within chance"
-UNINFORMATIVE, DIFFERENT = "uninformative", "different"
+EQUAL = "equal to the printed digit"
+CHANCE = "within chance"
+UNINFORMATIVE = "uninformative"
+DIFFERENT = "different"
 VERDICTS = (EQUAL, CHANCE, UNINFORMATIVE, DIFFERENT)
 TIMING = "time, not scored"
-REPEAT, STANDARD_ERROR = "repeat, not scored", "standard error, not scored"
+REPEAT = "repeat, not scored"
+STANDARD_ERROR = "standard error, not scored"
 # How our random numbers stand to the author's, from the closest to the furthest.
-BASES = ("replayed", "another stream", "inferred start count", "other data sets")
-REPLAYED, ANOTHER_STREAM, INFERRED, OTHER_DATA = BASES
+REPLAYED = "replayed"
+ANOTHER_STREAM = "another stream"
+INFERRED = "inferred start count"
+OTHER_DATA = "other data sets"
+BASES = (REPLAYED, ANOTHER_STREAM, INFERRED, OTHER_DATA)
 STANDARD_ERRORS = 3
 _RESAMPLES = 200
 
@@ -38,7 +44,8 @@ class Estimate(NamedTuple):
 
 def mean(values: Any, factor: float = 1.0, again: Any = None, basis: str = REPLAYED) -> Estimate:
     """``again`` holds a second stream's values for the same data sets."""
-    values, n = factor * np.asarray(values, dtype=float), len(values)
+    values = factor * np.asarray(values, dtype=float)
+    n = len(values)
     changes = 0.0 if again is None else values - factor * np.asarray(again, dtype=float)
     error = float(values.std(ddof=1) / math.sqrt(n))
     return Estimate(float(values.mean()), error, float(np.linalg.norm(changes)) / n, basis)
@@ -46,7 +53,8 @@ def mean(values: Any, factor: float = 1.0, again: Any = None, basis: str = REPLA
 
 def percentage(flags: Any, again: Any = None, basis: str = REPLAYED) -> Estimate:
     """Each deviation counts one case more than was seen, since none seen is not none possible."""
-    ours, one_case = mean(flags, 100, again, basis), 100 / len(flags)
+    ours = mean(flags, 100, again, basis)
+    one_case = 100 / len(flags)
     between = 0.0 if basis == REPLAYED else math.hypot(ours.between_streams, one_case)
     return ours._replace(error=math.hypot(ours.error, one_case), between_streams=between)
 
@@ -64,7 +72,8 @@ def resampled(
     ``values`` has a row for each data set. ``statistic`` maps a stack of such arrays to a number
     for each.
     """
-    values, rng = np.asarray(values, dtype=float), np.random.default_rng(0)
+    values = np.asarray(values, dtype=float)
+    rng = np.random.default_rng(0)
     rows = rng.integers(len(values), size=(_RESAMPLES, len(values)))
     ours = Estimate(float(statistic(values[None])[0]), _spread(statistic(values[rows])))
     if again is None or basis == REPLAYED:
@@ -82,10 +91,8 @@ def of_means(
     ``statistic`` takes a table with a column for each cell, and gives a number for each row.
     """
     again = f"{measure}_again" if f"{measure}_again" in runs else measure
-    first, second = (
-        runs.pivot(index="replication", columns=keys, values=name).astype(float)
-        for name in (measure, again)
-    )
+    first = runs.pivot(index="replication", columns=keys, values=measure).astype(float)
+    second = runs.pivot(index="replication", columns=keys, values=again).astype(float)
 
     def of_stack(stack: Any) -> Any:
         # Some cells have fewer data sets, and a resample may hold none of theirs.
@@ -99,7 +106,8 @@ def of_means(
 
 def _medians(stack: Any) -> Any:
     """Of the numbers in each row. Many times faster than ``np.nanmedian``."""
-    ordered, count = np.sort(stack), np.isfinite(stack).sum(axis=1, keepdims=True)
+    ordered = np.sort(stack)
+    count = np.isfinite(stack).sum(axis=1, keepdims=True)
     return np.take_along_axis(ordered, np.hstack([count - 1, count]) // 2, axis=1).mean(axis=1)
 
 
@@ -129,7 +137,8 @@ def tolerance(printed: str, ours: Estimate, same_data: bool) -> float:
 
 
 def score(printed: str, ours: Estimate, same_data: bool) -> dict[str, Any]:
-    allowed, distance = tolerance(printed, ours, same_data), abs(ours.value - float(printed))
+    allowed = tolerance(printed, ours, same_data)
+    distance = abs(ours.value - float(printed))
     if distance <= rounding(printed):
         verdict = EQUAL
     elif distance <= allowed:
