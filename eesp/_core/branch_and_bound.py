@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Floats, Ints, inlined, inner, kernel, variable
+from eesp._core.jit import Floats, Ints, inlined, kernel, variable
 from eesp._core.least_squares import NEGLIGIBLE, add_row, at_least, rise, rounding_error
 from eesp._core.search import SEARCH_TOLERANCE
 
@@ -105,29 +105,6 @@ def _grow(
 
 
 @inlined
-def _cost_children(
-    units: Floats, weights: Floats, tree: Tree, depth: int, wary: bool, d: int, width: int
-) -> None:
-    """Fill ``tree.costs[depth]`` with the total cost of giving unit ``depth`` to each group."""
-    latest = tree.latest
-    costs = tree.costs
-    n_groups = costs.shape[1]
-    so_far = 0.0
-    for k in range(n_groups):
-        so_far += tree.group_costs[latest[depth, k]]
-    for k in range(n_groups):
-        # Groups open in order, so that each partition is met under one labelling only.
-        if k > 0 and latest[depth, k - 1] == 0:
-            costs[depth, k] = np.inf
-        elif wary:
-            costs[depth, k] = so_far + _grow(units, weights, tree, depth, k, wary, d, width)
-        else:
-            factor = tree.factors[latest[depth, k]]
-            added = rise(factor, units, depth, weights[depth], tree.row, d, width)
-            costs[depth, k] = so_far + added
-
-
-@inlined
 def _descend(
     units: Floats,
     weights: Floats,
@@ -145,10 +122,22 @@ def _descend(
     n = len(units)
     n_groups = costs.shape[1]
     for spent in range(budget):
-        if depth < n:
-            _cost_children(units, weights, tree, depth, wary, d, width)
-        else:  # the last call ended at a complete labelling, so go on with its siblings
-            depth = n - 1
+        so_far = 0.0
+        for k in range(n_groups):
+            so_far += tree.group_costs[latest[depth, k]]
+        # A call that resumes at a complete labelling has no children, and goes on to its siblings.
+        n_children = n_groups if depth < n else 0
+        for k in range(n_children):
+            # Groups open in order, so that each partition is met under one labelling only.
+            if k > 0 and latest[depth, k - 1] == 0:
+                costs[depth, k] = np.inf
+            elif wary:
+                costs[depth, k] = so_far + _grow(units, weights, tree, depth, k, wary, d, width)
+            else:
+                factor = tree.factors[latest[depth, k]]
+                added = rise(factor, units, depth, weights[depth], tree.row, d, width)
+                costs[depth, k] = so_far + added
+        depth = min(depth, n - 1)
         choice, cost = _cheapest(costs[depth])
         # Go back up until some untried child could still lead below the cutoff.
         while cost + tree.suffixes[depth + 1] >= cutoff:
@@ -167,7 +156,7 @@ def _descend(
     return depth, 0.0, budget
 
 
-@inner
+@kernel
 def descend(
     units: Floats, weights: Floats, tree: Tree, depth: int, cutoff: float, budget: int
 ) -> tuple[int, float, int]:
@@ -189,7 +178,7 @@ def descend(
     return _descend(units, weights, tree, depth, cutoff, budget, False, d, width)
 
 
-@inner
+@kernel
 def descend_warily(
     units: Floats, weights: Floats, tree: Tree, depth: int, cutoff: float, budget: int
 ) -> tuple[int, float, int]:
@@ -200,7 +189,7 @@ def descend_warily(
     return _descend(units, weights, tree, depth, cutoff, budget, True, d, d + 1)
 
 
-@inner
+@kernel
 def minimise(units: Floats, weights: Floats, tree: Tree, budget: int) -> int:
     """Find the best labelling by plain branch and bound, and return the number of nodes spent.
 

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Floats, Ints, inlined, inner, kernel
+from eesp._core.jit import Floats, Ints, inlined, kernel
 from eesp._core.search import Solution
 
 _FEWEST_TO_BIN = 2000  # distinct values; with fewer, solving on bins first saves no time
@@ -52,12 +52,7 @@ class Line(NamedTuple):
 @inlined
 def _merge(one: Run, other: Run) -> Run:
     """The summary of two runs together, about the anchor of the heavier."""
-    if one.weight >= other.weight:
-        heavy = one
-        light = other
-    else:
-        heavy = other
-        light = one
+    heavy, light = (one, other) if one.weight >= other.weight else (other, one)
     weight = heavy.weight + light.weight
     gap = (light.anchor - heavy.anchor) + (light.offset - heavy.offset)  # between the means
     shift = gap * (light.weight / weight)
@@ -98,7 +93,7 @@ def _make_line(values: Floats, weights: Floats) -> Line:
     return line
 
 
-@inner
+@kernel
 def _run(line: Line, start: int, stop: int) -> Run:
     """The summary of ``values[start:stop]``, which must not be empty, in O(log n) time."""
     tree = line.tree
@@ -124,7 +119,7 @@ def _run(line: Line, start: int, stop: int) -> Run:
     return run
 
 
-@inner
+@kernel
 def _best_start(line: Line, before: Floats, stop: int, low: int, high: int) -> tuple[float, int]:
     """The least cost of ``values[:stop]``, and the start of its last run, from low to high.
 
