@@ -3,6 +3,11 @@ one data set by solving many tiny subsamples exactly. In his designs the ensembl
 response, without being told how many there are. It is a poor optimiser on clean data.
 In [a later manuscript](orujov/later) he narrows the claim, and reports that trimming at a fixed level can be as accurate on average.
 
+```{image} /figures/orujov_at_a_glance.png
+:width: 100%
+:alt: Orujov's method as a flow chart. Small subsamples of an X-shaped cloud are each split between two lines, and then vote on every unit's label.
+```
+
 *Recomputed:* of {glue:text}`scorecard.ipynb::scored:,` published numbers, we find
 {glue:text}`scorecard.ipynb::equal:,` [equal to the printed digit](scorecard), {glue:text}`scorecard.ipynb::chance:d` within
 chance, {glue:text}`scorecard.ipynb::uninformative:d` too noisy to tell and {glue:text}`scorecard.ipynb::different:d` different.
@@ -16,6 +21,12 @@ and contradict {glue:text}`orujov/discussion.ipynb::contradicted:d`.
 
 **[Exact k-means](scaffolds/introduction).** {cite:t}`raykov` shrink the search by requiring clusters
 to be connected in a sparse graph, which usually keeps the optimum.
+
+```{image} /figures/scaffold_at_a_glance.png
+:width: 100%
+:alt: Raykov and Little's method in six panels. A sparse graph joins thirty points, and connected blocks are removed one by one until three clusters are left.
+```
+
 *Reconstructed from a summary, on designs of our own:* [one plot](directions) sets each of its comparisons beside ours.
 Its findings hold on the real data, and exact fits on the Delaunay and Gabriel graphs do beat restarted k-means++.
 The lead that it reports for a sparser graph does not appear. A graph

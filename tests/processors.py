@@ -46,10 +46,9 @@ def studies():
     from eesp.studies.orujov.optimisers import clean_dataset
 
     for design, count in (("K2-par-p2", 40), ("K3-par", 20), ("K3-cross", 20), ("K4-par", 4)):
-        for replication in range(count):
-            for record in clean_dataset(replication, PAPER_SEED, design):
-                figures = [f"{record[name]:.6f}" for name in ("gap", "gap_again", "accuracy")]
-                yield f"{design} {replication} {record['method']}", figures
+        for record in clean_dataset(range(count), PAPER_SEED, design):
+            figures = [f"{record[name]:.6f}" for name in ("gap", "gap_again", "accuracy")]
+            yield f"{design} {record['replication']} {record['method']}", figures
 
 
 def labels():

@@ -85,6 +85,11 @@ def test_imports_run_one_way(file):
     assert used <= {package, "__version__", *BELOW[package]}
 
 
+def test_chapters_import_nothing_private():
+    for file in SOURCES.glob("notebooks/**/*.py"):
+        assert not [name for name in imported(file) if name.startswith("eesp._")], file
+
+
 def test_the_cache_keys_see_every_import():
     for file in SOURCES.glob("eesp/**/*.py"):
         module = ".".join(file.relative_to(SOURCES).with_suffix("").parts)

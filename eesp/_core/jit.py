@@ -1,6 +1,6 @@
-"""The kinds of compiled kernel.
+"""How a function becomes a kernel, which is our word for one that numba compiles.
 
-None may reorder or fuse its arithmetic, so each gives the same bits on every processor.
+No kernel may reorder or fuse its arithmetic, so each gives the same bits on every processor.
 """
 
 import os
@@ -8,11 +8,13 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numba
 import numpy as np
 from numba.core import event
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from eesp._core.compiler import Kernel
+from eesp._core.kernel_cache import cached_njit
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -20,28 +22,31 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 # For a constant argument, numba compiles another copy of the callee, unless it is wrapped in this.
 variable = cast(Callable[[int], int], np.int64)
-
-
-def _compile(function: Function, **options: Any) -> Function:
-    # Whatever is left unsaid, numba takes from the first caller.
-    defaults = {"_nrt": False, "fastmath": False, "forceinline": False, "error_model": "numpy"}
-    fixed = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True}
-    return cast(Function, Kernel(function, defaults | fixed | options))
+# Whatever is left unsaid, numba takes from the first caller.
+_OPTIONS = {"nogil": True, "fastmath": False, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and release the interpreter lock while running."""
-    return _compile(function, _nrt=True)
-
-
-def inner(function: Function) -> Function:
-    """A kernel that allocates nothing, and so is spared reference counting."""
-    return _compile(function)
+    """Compile on first use, keep the code on disk, and release the interpreter lock in a run."""
+    return cast(Function, cached_njit(function, forceinline=False, **_OPTIONS))
 
 
 def inlined(function: Function) -> Function:
-    """An `inner` kernel that is copied into its callers, where constant sizes unroll it."""
-    return _compile(function, forceinline=True)
+    """A kernel that is copied into its callers, where constant sizes unroll it."""
+    return cast(Function, cached_njit(function, forceinline=True, **_OPTIONS))
+
+
+def instruction(typed_code: Callable[..., Any]) -> Callable[[Function], Function]:
+    """In kernels, replace a function by one machine instruction, given as numba's ``intrinsic``.
+
+    The function itself says what the instruction does, and runs under ``NUMBA_DISABLE_JIT``.
+    """
+
+    def replace(function: Function) -> Function:
+        config: Any = numba.config
+        return function if config.DISABLE_JIT else cast(Function, intrinsic(typed_code))
+
+    return replace
 
 
 class _CompileNotice(event.Listener):

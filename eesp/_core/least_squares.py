@@ -17,7 +17,7 @@ import math
 
 import numpy as np
 
-from eesp._core.jit import Floats, inlined, inner, variable
+from eesp._core.jit import Floats, inlined, kernel, variable
 from eesp._core.search import ROUNDOFF
 from eesp._core.sums import dot
 
@@ -93,7 +93,7 @@ def add_row(
     target[d, d] = total
 
 
-@inner
+@kernel
 def add_unit(factor: Floats, units: Floats, i: int, row: Floats, negligible: float) -> None:
     """Add row ``i`` of ``units``, shape (n, d + 1), in place."""
     for j in range(len(row)):
@@ -112,7 +112,7 @@ def clear(factor: Floats) -> None:
             factor[j, later] = 0.0
 
 
-@inner
+@kernel
 def add_rows(factor: Floats, data: Floats, roots: Floats, block: Floats, row: Floats) -> float:
     """Add every unit, weighted by the square of ``roots``; return the total weight.
 

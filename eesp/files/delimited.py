@@ -21,7 +21,7 @@ _BYTES_SNIFFED = 100_000
 csv.field_size_limit(10_000_000)
 
 
-class Record(NamedTuple):
+class RawRow(NamedTuple):
     """A row as the file has it."""
 
     number: int  # from 1, as a spreadsheet would count
@@ -43,7 +43,7 @@ def _holds_rows(cell: str, separator: str, width: int) -> bool:
 
 def _records(
     text: bytes, separator: str, first_number: int = 1, is_trial: bool = False
-) -> Iterator[Record]:
+) -> Iterator[RawRow]:
     """The records that are not blank. A stray quote is an error, except in a separator's trial."""
     line = ""
 
@@ -61,7 +61,7 @@ def _records(
             if spans_lines and any(_holds_rows(cell, separator, len(cells)) for cell in cells):
                 raise ValueError(f"Row {number} opens a quote that swallows later rows. Remove it.")
             if not is_blank(cells):
-                yield Record(number, cells, line)
+                yield RawRow(number, cells, line)
     except csv.Error as error:
         where = f"Line {first_number - 1 + reader.line_num}"
         raise ValueError(f"{where} cannot be read ({error}). Is a quote open?") from None
@@ -109,7 +109,7 @@ def _count_regular(text: bytes, start: int, separator: str, width: int) -> int:
     return 0 if b'"' in text and mark + b' "' in text else count
 
 
-def _squared(record: Record, width: int, separator: str, spans: list[aligned.Span]) -> Row:
+def _squared(record: RawRow, width: int, separator: str, spans: list[aligned.Span]) -> Row:
     """A record's cells, with one for every column."""
     cells = record.cells
     if len(cells) == width or cells[0].startswith("#"):
@@ -131,7 +131,7 @@ def _squared(record: Record, width: int, separator: str, spans: list[aligned.Spa
 
 
 def _rewritten(
-    found: header.Header, first: list[Record], rest: Iterable[Record], separator: str
+    found: header.Header, first: list[RawRow], rest: Iterable[RawRow], separator: str
 ) -> TextTable:
     """A table of records that are not regular as they stand, written out again."""
     width = len(found.names)

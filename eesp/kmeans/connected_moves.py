@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp._core.jit import Floats, Ints, inlined, inner, kernel
+from eesp._core.jit import Floats, Ints, inlined, kernel
 from eesp.scaffold.graphs import Graph
 
 # Recombinations are proposed at this rate for each cluster and sweep. Many more would smooth away
@@ -79,7 +79,7 @@ def _absorb(masses: Floats, means: Floats, k: int, mass: float, source: Floats, 
         means[k, axis] += (source[i, axis] - means[k, axis]) * mass / masses[k]
 
 
-@inner
+@kernel
 def _move(area: Map, clusters: _Clusters, vertex: int, target: int) -> None:
     """Put a vertex in the cluster ``target``, and update both clusters' counts and means."""
     home = clusters.labels[vertex]
@@ -103,7 +103,7 @@ def _leader(parents: Ints, search: int) -> int:
     return leader
 
 
-@inner
+@kernel
 def _stays_connected(area: Map, labels: Ints, vertex: int, scratch: _Scratch) -> bool:
     """Whether a cluster is connected without this vertex.
 
@@ -164,7 +164,7 @@ def _transfer_cost(area: Map, clusters: _Clusters, vertex: int, target: int) -> 
     return weight * (joining - leaving)
 
 
-@inner
+@kernel
 def _sweep(
     area: Map, clusters: _Clusters, temperature: float, scratch: _Scratch, rng: Generator
 ) -> None:
@@ -184,7 +184,7 @@ def _sweep(
             _move(area, clusters, vertex, target)
 
 
-@inner
+@kernel
 def _grow_tree(
     area: Map, labels: Ints, root: int, first: int, second: int, scratch: _Scratch, rng: Generator
 ) -> int:
@@ -223,7 +223,7 @@ def _grow_tree(
     return size
 
 
-@inner
+@kernel
 def _best_cut(area: Map, size: int, scratch: _Scratch) -> tuple[int, float]:
     """The vertex whose branch of the tree it saves most to cut off, and that saving.
 
@@ -251,7 +251,7 @@ def _best_cut(area: Map, size: int, scratch: _Scratch) -> tuple[int, float]:
     return best, most
 
 
-@inner
+@kernel
 def _merge(area: Map, clusters: _Clusters, kept: int, dissolved: int) -> None:
     """Move every vertex of the cluster ``dissolved`` to the cluster ``kept``."""
     for vertex in range(len(clusters.labels)):
@@ -259,7 +259,7 @@ def _merge(area: Map, clusters: _Clusters, kept: int, dissolved: int) -> None:
             _move(area, clusters, vertex, kept)
 
 
-@inner
+@kernel
 def _split(area: Map, clusters: _Clusters, size: int, branch: int, scratch: _Scratch) -> None:
     """Give a branch of the tree a label that is not in use."""
     new = 0
@@ -270,7 +270,7 @@ def _split(area: Map, clusters: _Clusters, size: int, branch: int, scratch: _Scr
             _move(area, clusters, vertex, new)
 
 
-@inner
+@kernel
 def _border_edge(area: Map, labels: Ints, rng: Generator) -> int:
     """From a random edge on, the first that joins two clusters; any edge if none does."""
     edge = int(rng.random() * len(area.heads))
@@ -281,7 +281,7 @@ def _border_edge(area: Map, labels: Ints, rng: Generator) -> int:
     return edge
 
 
-@inner
+@kernel
 def _recombine(
     area: Map,
     clusters: _Clusters,

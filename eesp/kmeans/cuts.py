@@ -20,7 +20,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
-from eesp._core.jit import Floats, Ints, inner, kernel
+from eesp._core.jit import Floats, Ints, kernel
 from eesp.scaffold.graphs import Graph
 
 # Each search for violated cuts is limited to so many. A triangle's *apex* is its point i.
@@ -124,7 +124,7 @@ def network_of(graph: Graph) -> Network:
     )
 
 
-@inner
+@kernel
 def _explore(
     network: Network, room: Floats, source: int, sink: int, via: Ints, queue: Ints
 ) -> None:
@@ -150,7 +150,7 @@ def _explore(
                 waiting += 1
 
 
-@inner
+@kernel
 def _fill(
     network: Network, room: Floats, source: int, sink: int, wanted: float, via: Ints, queue: Ints
 ) -> bool:

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
 from eesp._core.geometry import centroids, nearest_centres, sse
-from eesp._core.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, kernel
 from eesp._core.search import RELATIVE_TOLERANCE, SEARCH_TOLERANCE, Deadline, Solution, within_gap
 from eesp.scaffold.graphs import Graph
 
@@ -27,7 +27,7 @@ _ROWS_A_CLUSTER = 20
 TIE = 1e-12
 
 
-@inner
+@kernel
 def _transfer(points: Floats, weights: Floats, labels: Ints, masses: Floats, means: Floats) -> int:
     """One pass of Hartigan's method: move each point where that lowers the criterion most.
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from eesp._core.jit import Flags, Floats, Ints, inlined, inner
+from eesp._core.jit import Flags, Floats, Ints, inlined, kernel
 from eesp._core.sums import dot, total
 
 _WORK_PER_CALL = 20_000_000
@@ -59,7 +59,7 @@ def _make_terms(n: int) -> _Terms:
     return _Terms(*np.empty((len(_Terms._fields), n)))
 
 
-@inner
+@kernel
 def _bracket(
     table: Floats, centre: Floats, half_widths: Floats, count: int, terms: _Terms
 ) -> tuple[float, float]:
@@ -147,7 +147,7 @@ def _halve(stack: _Stack, top: int) -> None:
     stack.counts[top + 1] = stack.counts[top]
 
 
-@inner
+@kernel
 def _advance(
     table: Floats, stack: _Stack, terms: _Terms, top: int, enough: float
 ) -> tuple[int, bool]:

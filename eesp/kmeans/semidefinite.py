@@ -29,7 +29,7 @@ from scipy.linalg.blas import dsymm, dsymv, dsyr2, dsyrk
 from scipy.linalg.lapack import ssyevd
 from scipy.sparse import csr_array, vstack
 
-from eesp._core.jit import Flags, Floats, Ints, inner
+from eesp._core.jit import Flags, Floats, Ints, kernel
 from eesp._core.search import ROUNDOFF, Deadline
 from eesp.kmeans import cuts
 
@@ -49,7 +49,7 @@ class _ScaledCuts(NamedTuple):
     lengths: Floats  # of the normals, squared
 
 
-@inner
+@kernel
 def _project_on_cuts(Z: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
     """One sweep of Hildreth's method, which changes a flattened ``Z`` and ``duals`` in place."""
     for cut in range(len(duals)):
@@ -64,7 +64,7 @@ def _project_on_cuts(Z: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
                 Z[scaled.entries[term]] += change * scaled.normals[term]
 
 
-@inner
+@kernel
 def _project_on_signs(Z: Floats, sign_duals: Floats, apart: Flags) -> None:
     """The same sweep for the constraints Z ≥ 0, and Z = 0 where two groups must be apart."""
     for i in range(len(Z)):
@@ -78,7 +78,7 @@ def _project_on_signs(Z: Floats, sign_duals: Floats, apart: Flags) -> None:
             duals[j] = allowed - free
 
 
-@inner
+@kernel
 def _add_cuts(matrix: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
     """Add each cut's normal times its multiplier to a flattened matrix."""
     for cut in range(len(duals)):
@@ -87,7 +87,7 @@ def _add_cuts(matrix: Floats, scaled: _ScaledCuts, duals: Floats) -> None:
                 matrix[scaled.entries[term]] += duals[cut] * scaled.normals[term]
 
 
-@inner
+@kernel
 def _sum_triangles(first: Floats, second: Floats, third: Floats, out: Floats) -> None:
     """Put the sum of three upper triangles in ``out``.
 

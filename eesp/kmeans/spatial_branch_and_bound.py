@@ -19,7 +19,7 @@ import numpy as np
 from sklearn.neighbors import KDTree
 
 from eesp._core.geometry import nearest_centres
-from eesp._core.jit import Floats, Ints, inlined, inner
+from eesp._core.jit import Floats, Ints, inlined, kernel
 from eesp._core.search import SEARCH_TOLERANCE
 from eesp.kmeans.incumbent import Incumbent
 
@@ -229,7 +229,7 @@ def _bound(
     return bound + settled_sse, settled_sse, n_seen
 
 
-@inner
+@kernel
 def _shrink(stack: _Stack, top: int, slack: float) -> None:
     """Trim the top node's boxes, given that its cost may exceed its bound by at most ``slack``.
 
@@ -263,7 +263,7 @@ def _duplicate(stack: _Stack, top: int) -> None:
     stack.bounds[top + 1] = stack.bounds[top]
 
 
-@inner
+@kernel
 def _halve(stack: _Stack, top: int) -> None:
     """Halve the top node's widest side. The upper half goes in the next row of the stack."""
     lows = stack.lows
@@ -294,7 +294,7 @@ def _halve(stack: _Stack, top: int) -> None:
             lows[top + 1, k, 0] = max(lows[top + 1, k, 0], lows[top + 1, cluster, 0])
 
 
-@inner
+@kernel
 def _advance(
     cells: Floats, children: Ints, stack: _Stack, top: int, best: float
 ) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp._core.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, kernel
 from eesp.mixture.priors import Factors, log_opening
 from eesp.scaffold import wishart
 from eesp.scaffold.wishart import Whitened
@@ -67,7 +67,7 @@ def with_room(chain: Chain) -> Chain:
     return chain._replace(clusters=clusters, slots=slots, weights=np.empty(new))
 
 
-@inner
+@kernel
 def rebuild(model: Whitened, chain: Chain) -> float:
     """Recompute every cluster from its points, so that no rounding builds up.
 
@@ -82,7 +82,7 @@ def rebuild(model: Whitened, chain: Chain) -> float:
     return total
 
 
-@inner
+@kernel
 def close(chain: Chain, label: int) -> None:
     """Give up a cluster's label, by moving it behind those in use."""
     slots = chain.slots
@@ -94,7 +94,7 @@ def close(chain: Chain, label: int) -> None:
     chain.counts[N_CLUSTERS] = last
 
 
-@inner
+@kernel
 def withdraw(model: Whitened, prior: Factors, chain: Chain, i: int) -> int:
     """Take point ``i`` out, and put the log weight of each cluster, then of a new one, in
     ``weights``.
@@ -122,7 +122,7 @@ def withdraw(model: Whitened, prior: Factors, chain: Chain, i: int) -> int:
     return heaviest
 
 
-@inner
+@kernel
 def scan(model: Whitened, prior: Factors, chain: Chain, greedy: bool, rng: Generator) -> None:
     """Redraw each point's cluster in turn or, if ``greedy``, take the most probable."""
     weights = chain.weights

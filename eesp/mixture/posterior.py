@@ -10,7 +10,7 @@ from scipy import sparse
 
 from eesp._core import validation
 from eesp._core.geometry import centroids
-from eesp._core.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, kernel
 from eesp.mixture import gibbs
 from eesp.mixture.coordinates import Coordinates
 from eesp.mixture.priors import Prior
@@ -24,7 +24,7 @@ _N_CANDIDATES = 200  # draws from which the point estimate is chosen
 _ENTRIES_AT_ONCE = 4_000_000
 
 
-@inner
+@kernel
 def _choose(model: Whitened, clusters: Floats, row: Floats, labels: Ints) -> None:
     """Put in ``labels`` each point's most probable cluster."""
     for i in range(len(labels)):

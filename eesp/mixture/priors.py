@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln
 
-from eesp._core.jit import Floats, inlined, inner
+from eesp._core.jit import Floats, inlined, kernel
 from eesp._core.validation import require_between, require_count, require_number
 
 MAX_EVALUATIONS = 1000
@@ -105,7 +105,7 @@ def _log_shifted(prior: Factors, v: float) -> float:
     return max(v, prior.log_tau) + math.log1p(math.exp(-abs(v - prior.log_tau)))
 
 
-@inner
+@kernel
 def log_opening(prior: Factors, n_clusters: int, v: float) -> float:
     """The log factor for opening one more cluster."""
     if prior.most < np.inf:
@@ -113,7 +113,7 @@ def log_opening(prior: Factors, n_clusters: int, v: float) -> float:
     return prior.log_mass + prior.sigma * _log_shifted(prior, v)
 
 
-@inner
+@kernel
 def log_auxiliary(prior: Factors, n_clusters: int, v: float) -> float:
     """The log density of v given the partition, up to a constant. It is concave."""
     n = len(prior.log_sizes) - 1
@@ -122,7 +122,7 @@ def log_auxiliary(prior: Factors, n_clusters: int, v: float) -> float:
     return n * (v - shifted) + prior.sigma * n_clusters * shifted - tail
 
 
-@inner
+@kernel
 def slice_auxiliary(prior: Factors, n_clusters: int, v: float, limit: int, rng: Generator) -> float:
     """A slice-sampling update of v; NaN if ``limit`` evaluations are not enough."""
     height = log_auxiliary(prior, n_clusters, v) + math.log(1.0 - rng.random())

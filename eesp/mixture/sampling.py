@@ -72,7 +72,7 @@ def sample_partitions(
         The scaffold "radius" needs this, and joins the rows that are at most this far apart, in
         the units of ``X``.
     edge_share : float
-        The share of proposals whose two seeds are an edge of the scaffold. The rest are any pair.
+        The share of proposals whose two anchors are an edge of the scaffold. The rest are any pair.
     guidance : float
         The log factor in favour of a side for each neighbour already on it.
     permute_scaffold : bool

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eesp._core.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, kernel
 from eesp.mixture.gibbs import MERGES_TRIED, N_CLUSTERS, SPLITS_TRIED, Chain, close, rebuild
 from eesp.mixture.priors import Factors, log_opening
 from eesp.scaffold import wishart
@@ -67,7 +67,7 @@ def make_guide(
     )
 
 
-@inner
+@kernel
 def _draw_pair(guide: Guide, rng: Generator) -> tuple[int, int]:
     """An edge in either direction, or any two points."""
     n = len(guide.sides)
@@ -86,7 +86,7 @@ def _draw_pair(guide: Guide, rng: Generator) -> tuple[int, int]:
     return one, (one + 1 + int(rng.random() * (n - 1))) % n
 
 
-@inner
+@kernel
 def _pairs_within(chain: Chain, guide: Guide) -> tuple[int, int]:
     """How many ordered pairs share a cluster, and how many of those are edges."""
     d = len(chain.row)
@@ -101,7 +101,7 @@ def _pairs_within(chain: Chain, guide: Guide) -> tuple[int, int]:
     return pairs, edges
 
 
-@inner
+@kernel
 def _chances(
     prior: Factors, guide: Guide, n_clusters: int, pairs: int, edges: int
 ) -> tuple[float, float]:
@@ -120,7 +120,7 @@ def _chances(
     return (split if n_clusters < prior.most else 0.0), merge
 
 
-@inner
+@kernel
 def _draw_by_membership(
     prior: Factors, chain: Chain, guide: Guide, rng: Generator
 ) -> tuple[int, int]:
@@ -136,7 +136,7 @@ def _draw_by_membership(
             return min(one, other), max(one, other)
 
 
-@inner
+@kernel
 def _log_membership_factor(prior: Factors, chain: Chain, guide: Guide, members: Ints) -> float:
     """The log chance of the anchors in the split state over that in the merged one.
 
@@ -166,7 +166,7 @@ def _log_membership_factor(prior: Factors, chain: Chain, guide: Guide, members: 
     return math.log((coin_for_merge / merge) / (coin_for_split / split))
 
 
-@inner
+@kernel
 def arrange(guide: Guide, members: Ints) -> None:
     """Order ``members`` by graph distance from the first two; where the graph ends, as given."""
     sides = guide.sides
@@ -190,7 +190,7 @@ def arrange(guide: Guide, members: Ints) -> None:
                     n_ordered += 1
 
 
-@inner
+@kernel
 def allocate(
     model: Whitened, prior: Factors, guide: Guide, count: int, row: Floats
 ) -> tuple[float, float]:
@@ -229,7 +229,7 @@ def allocate(
     return ratio - sizes[count], chance
 
 
-@inner
+@kernel
 def log_acceptance(
     model: Whitened, prior: Factors, chain: Chain, guide: Guide, members: Ints
 ) -> float:
@@ -251,7 +251,7 @@ def log_acceptance(
     return min(ratio if splitting else -ratio, 0.0)
 
 
-@inner
+@kernel
 def draw_members(prior: Factors, chain: Chain, guide: Guide, rng: Generator) -> int:
     """Put two anchors in ``guide.members``, and then the rest of their clusters, shuffled.
 
@@ -278,14 +278,14 @@ def draw_members(prior: Factors, chain: Chain, guide: Guide, rng: Generator) -> 
     return count
 
 
-@inner
+@kernel
 def release(guide: Guide, members: Ints) -> None:
     """Forget an allocation, as must be done before the next."""
     for i in members:
         guide.sides[i] = _OUTSIDE
 
 
-@inner
+@kernel
 def split_or_merge(
     model: Whitened, prior: Factors, chain: Chain, guide: Guide, rng: Generator
 ) -> None:

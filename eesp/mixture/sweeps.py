@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from numpy.random import Generator
 
 from eesp._core.geometry import nearest_centres
-from eesp._core.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, kernel
 from eesp.mixture import gibbs, priors, split_merge
 from eesp.mixture.gibbs import N_CLUSTERS, PLACE, Chain
 from eesp.mixture.priors import Factors
@@ -23,7 +23,7 @@ class Trace(NamedTuple):
     rows: Ints  # [sweep]: where its partition is kept, or -1
 
 
-@inner
+@kernel
 def _sweep(
     model: Whitened,
     prior: Factors,

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eesp._core.jit import Floats, inner, kernel
+from eesp._core.jit import Floats, kernel
 from eesp._core.sums import total
 from eesp.regression.groups import Fit, Scratch, assign, make_scratch, nearest, refit
 from eesp.regression.stream import Stream
@@ -23,7 +23,7 @@ _LEAST_GAIN = 1e-13  # a step that lowers the criterion by a smaller share has c
 _WORK_PER_CALL = 500_000
 
 
-@inner
+@kernel
 def kth_smallest(values: Floats, k: int) -> float:
     """The k-th smallest, counting from 1, of non-negative numbers.
 
@@ -54,7 +54,7 @@ def kth_smallest(values: Floats, k: int) -> float:
     return np.int64(found).view(np.float64)
 
 
-@inner
+@kernel
 def assign_and_trim(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> float:
     """Assign, label all but the ``n_kept`` nearest units -1, and return the trimmed criterion."""
     untrimmed = assign(data, theta, scratch)
@@ -82,7 +82,7 @@ def assign_and_trim(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) 
     return total(kept_squares)
 
 
-@inner
+@kernel
 def alternate(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> float:
     """Improve ``theta`` in place until reassigning gains nothing; return the criterion."""
     fitted = np.inf
@@ -96,7 +96,7 @@ def alternate(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> flo
     return assigned
 
 
-@inner
+@kernel
 def try_starts(data: Floats, starts: Floats, n_kept: int, scratch: Scratch) -> tuple[float, int]:
     """Alternate from each start, in place; return the least criterion and the first to reach it."""
     lowest = np.inf

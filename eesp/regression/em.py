@@ -21,10 +21,11 @@ from eesp.regression.likelihood.parameters import Variant
 from eesp.regression.likelihood.rows import Rows, from_data
 
 PLAIN = Variant(own_scales=True)
+N_STARTS = 10  # in the paper
 # Steps of EM in each kind of run.
-_SHORT_RUN = 9  # after the step that fits the start
+SHORT_RUN = 9  # after the step that fits the start
 _MIDDLE_RUN = 40
-_LONG_RUN = 1000
+LONG_RUN = 1000
 _TOLERANCE = 1e-9  # as a share of the log likelihood
 _LARGEST_TOLERANCE = 0.01
 _TOLERANCE_FOR_STARTS = 1e-6
@@ -46,14 +47,14 @@ def _merit(model: Model) -> _Merit:
     return _Merit(bool(model.sizes.min() >= n_own), round(float(log_likelihood), 8))
 
 
-def _with_floor(rows: Rows) -> Rows:
+def with_floor(rows: Rows) -> Rows:
     """The rows with a least variance for a group, without which the likelihood is unbounded."""
     pooled = reference.least_squares(rows.design, rows.response, np.ones(len(rows)))
     floor = _VARIANCE_FLOOR * np.mean((rows.response - pooled @ rows.design) ** 2)
     return replace(rows, reference=reference.Reference(pooled, least_variance=floor))
 
 
-def _best_start(rows: Rows, labels: Ints, n_groups: int, variant: Variant, n_steps: int) -> Model:
+def best_start(rows: Rows, labels: Ints, n_groups: int, variant: Variant, n_steps: int) -> Model:
     """The best model after ``n_steps`` of EM from each partition in ``labels``, shape (B, n)."""
     parameters = em.fit_partitions(rows, labels, n_groups, variant)
     run = em.run(rows, parameters, variant, n_steps, _TOLERANCE_FOR_STARTS)
@@ -61,14 +62,22 @@ def _best_start(rows: Rows, labels: Ints, n_groups: int, variant: Variant, n_ste
     return max(models, key=_merit)
 
 
+def tolerance(log_likelihood: float) -> float:
+    """The change in a log likelihood of this size below which a long run stops."""
+    return min(_TOLERANCE * (1 + abs(log_likelihood)), _LARGEST_TOLERANCE)
+
+
+def has_lost_a_group(before: Model, after: Model) -> bool:
+    return _merit(before).has_enough_rows and not _merit(after).has_enough_rows
+
+
 def _converged(model: Model, rows: Rows, log_likelihood: float) -> Model:
     """The model after a long run of EM, whose tolerance is a share of ``log_likelihood``.
 
     If a group loses nearly all its rows in that run, the parameters from before it are kept.
     """
-    tolerance = min(_TOLERANCE * (1 + abs(log_likelihood)), _LARGEST_TOLERANCE)
-    final = model.improved(rows, _LONG_RUN, tolerance)
-    if _merit(model).has_enough_rows and not _merit(final).has_enough_rows:
+    final = model.improved(rows, LONG_RUN, tolerance(log_likelihood))
+    if has_lost_a_group(model, final):
         return model.improved(rows, 0, 0.0)  # no step, but the sums are now over these rows
     return final
 
@@ -80,7 +89,7 @@ def fit_mixture(
 
     If there are many rows, the starts are compared on a sample of them.
     """
-    rows = _with_floor(rows)
+    rows = with_floor(rows)
     some = rows.sample(_ROWS_FOR_STARTS, rng)
     response = starts.linear_response(some, variant.family)
     layers = starts.layers(some, response, n_groups)
@@ -90,18 +99,18 @@ def fit_mixture(
         layers[has_no_outlier],
     ]
     labels = np.unique(np.concatenate(partitions), axis=0)
-    best = _best_start(some, labels, n_groups, variant, _MIDDLE_RUN)
+    best = best_start(some, labels, n_groups, variant, _MIDDLE_RUN)
     log_likelihood = _merit(best).log_likelihood
     if len(some) < len(rows):
         best = _converged(best, some, log_likelihood)
     return _converged(best, rows, log_likelihood * max(len(rows) / len(some), 1) ** 2)
 
 
-def from_random_starts(rows: Rows, n_groups: int, rng: Generator, n_starts: int = 10) -> Model:
+def from_random_starts(rows: Rows, n_groups: int, rng: Generator) -> Model:
     """emEM as in Orujov's paper: short runs from random starts, and a long one from the best."""
-    rows = _with_floor(rows)
-    labels = starts.at_random(rows, n_groups, n_starts, rng)
-    best = _best_start(rows, labels, n_groups, PLAIN, _SHORT_RUN)
+    rows = with_floor(rows)
+    labels = starts.at_random(rows, n_groups, N_STARTS, rng)
+    best = best_start(rows, labels, n_groups, PLAIN, SHORT_RUN)
     return _converged(best, rows, _merit(best).log_likelihood)
 
 

@@ -36,11 +36,12 @@ def inspect(
     weights: Floats | None,
     labelling: Labelling,
     names: Sequence[str],
+    is_sharing_given: bool,
 ) -> Inspection:
     """Look at each group's own rows, and zero the coefficients of ``model`` that they leave open.
 
     The factorisation that finds the ranks also gives the least-squares criterion. ``names`` are
-    those of the design's columns.
+    those of the design's columns. ``is_sharing_given`` says that the user chose what is shared.
     """
     K, d = model.theta.shape
     largest_weight = 1.0
@@ -53,34 +54,35 @@ def inspect(
     if d > 2 and labelling.outliers.any():
         labels = np.where(labelling.outliers, -1, labels)
         _, is_useful = rank.by_group(data, labels, K, weights)
-    estimable = _zero_redundant(model, data, labels, is_useful, names)
+    if is_sharing_given:
+        is_useful[:, list(model.variant.shared)] = True
+    _zero_redundant(model, data, labels, is_useful, names)
     is_separated = _separated_groups(model, rows, labelling.labels)
     for k in np.flatnonzero(np.bincount(labelling.labels, minlength=K) == 0):
         warnings.warn(f"Group {k} has no rows: the data may hold fewer groups.", stacklevel=3)
-    return Inspection(largest_weight * rss, estimable, is_separated)
+    return Inspection(largest_weight * rss, is_useful, is_separated)
 
 
 def _zero_redundant(
     model: Model, data: Floats, labels: Ints, is_useful: Flags, names: Sequence[str]
-) -> Flags:
+) -> None:
     """Set to zero, in place, each coefficient that is redundant within its group.
 
     ``is_useful``, shape (K, d), marks the columns that add to those before them in each group.
-    Returns those that can be estimated, which include the shared ones.
+    A shared coefficient keeps its value, but BIC had nothing in that group to judge the sharing by.
     """
     shared = list(model.variant.shared)
     own_columns = np.setdiff1d(np.arange(len(data) - 1), shared)
-    estimable = is_useful.copy()
-    estimable[:, shared] = True
-    for k in np.flatnonzero(~estimable.all(axis=1) & is_useful.any(axis=1)):
+    for k in np.flatnonzero(~is_useful.all(axis=1) & is_useful.any(axis=1)):
         design = data.compress(labels == k, axis=1)[own_columns]
         # Least squares on the fitted values keeps those, and gives a redundant column a zero.
         fitted = model.theta[k, own_columns] @ design
         model.theta[k, own_columns] = fit_pooled(np.vstack([design, fitted]))
-        for j in np.flatnonzero(~estimable[k]).tolist():
+        for j in np.flatnonzero(~is_useful[k]).tolist():
             reason = "it does not vary there, apart from the other columns"
+            if j in shared:
+                reason += ", so it takes the other groups' value"
             warnings.warn(f"{names[j]!r} cannot be estimated in group {k}: {reason}.", stacklevel=4)
-    return estimable
 
 
 def _separated_groups(model: Model, rows: Rows, labels: Ints) -> Flags:

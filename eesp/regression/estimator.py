@@ -125,7 +125,7 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         The intercept of each of the K groups.
     coef_ : (K, p) floats
         The slopes. Groups are in order of their height at the median covariates. A coefficient
-        that a group's rows cannot determine is 0, and is named in a warning.
+        that a group's rows cannot determine is 0 unless it is shared, and is named in a warning.
     estimable_ : (K, p) bools
         Whether the group's rows determine the coefficient.
     labels_ : (n,) ints
@@ -298,7 +298,13 @@ class ClusterwiseRegression(RegressorMixin, BaseEstimator):
         labelling = self._keep_model(outcome, rows, problem.settings)
 
         inspection = estimability.inspect(
-            self._model, rows, data, columns.total_weights, labelling, self._design_names
+            self._model,
+            rows,
+            data,
+            columns.total_weights,
+            labelling,
+            self._design_names,
+            is_sharing_given=problem.settings.shared != "auto",
         )
         self._describe_groups(rows, inspection)
         self._describe_search(outcome.solution, inspection.criterion)

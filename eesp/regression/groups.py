@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Flags, Floats, Ints, inner, kernel, variable
+from eesp._core.jit import Flags, Floats, Ints, kernel, variable
 from eesp._core.least_squares import BLOCK, add_rows, clear, solve
 from eesp._core.sums import total
 
@@ -43,7 +43,7 @@ def make_scratch(data: Floats) -> Scratch:
     )
 
 
-@inner
+@kernel
 def block_residuals(data: Floats, coefficients: Floats, start: int, residuals: Floats) -> None:
     """Fill ``residuals`` with those from one surface, for the units from ``start`` on."""
     d = len(coefficients)
@@ -60,7 +60,7 @@ def block_residuals(data: Floats, coefficients: Floats, start: int, residuals: F
             residuals[i] -= coefficient * column[i]
 
 
-@inner
+@kernel
 def assign(data: Floats, theta: Floats, scratch: Scratch) -> float:
     """Store each unit's nearest surface and its squared residual in ``scratch``.
 
@@ -87,7 +87,7 @@ def assign(data: Floats, theta: Floats, scratch: Scratch) -> float:
     return total(scratch.squares)
 
 
-@inner
+@kernel
 def refit(data: Floats, theta: Floats, scratch: Scratch, fewest: int) -> float:
     """Fit each group of ``scratch.labels``, overwriting ``theta``; return the total RSS.
 

@@ -7,7 +7,7 @@ A study may supply a stream of its own, to repeat the draws of another program.
 import numpy as np
 from numpy.random import Generator
 
-from eesp._core.jit import Floats, Ints, inner, kernel
+from eesp._core.jit import Floats, Ints, kernel
 from eesp._core.least_squares import NEGLIGIBLE, add_unit, clear, solve
 
 
@@ -26,7 +26,7 @@ def _subsets(pool: Ints, size: int, uniforms: Floats) -> Ints:
     return drawn
 
 
-@inner
+@kernel
 def interpolate(data: Floats, units: Ints, surface: Floats, factor: Floats, row: Floats) -> None:
     """Fill ``surface`` with the coefficients that fit these d units exactly."""
     clear(factor)

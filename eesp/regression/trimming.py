@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from eesp._core.jit import Flags, Floats, Ints, inner, kernel
+from eesp._core.jit import Flags, Floats, Ints, kernel
 from eesp.regression.alternation import assign_and_trim, kth_smallest, multistart, settle
 from eesp.regression.groups import Fit, fit_groups, make_scratch, nearest
 from eesp.regression.stream import Stream
@@ -24,7 +24,7 @@ SMALLEST_SCALE = 1e-9
 _FEWEST_FOR_OWN_SCALE = 10
 
 
-@inner
+@kernel
 def median(values: Floats) -> float:
     """The median of non-negative numbers."""
     n = len(values)

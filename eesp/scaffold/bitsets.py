@@ -3,27 +3,35 @@
 from typing import Any
 
 import numpy as np
-from numba import extending, types
+from llvmlite import ir
+from numba import types
 
-from eesp._core.jit import Flags, Ints, inlined
-
-intrinsic: Any = extending.intrinsic
+from eesp._core.jit import Flags, Ints, inlined, instruction
 
 
-@intrinsic
-def lowest_bit(context: Any, word: Any) -> Any:
+def _trailing_zeros(typing_context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), generate
 
 
-@intrinsic
-def _count_bits(context: Any, word: Any) -> Any:
+@instruction(_trailing_zeros)
+def lowest_bit(word: int) -> int:
+    """The place of the lowest bit that is set."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+def _population_count(typing_context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), generate
+
+
+@instruction(_population_count)
+def _count_bits(word: int) -> int:
+    return (int(word) % 2**64).bit_count()
 
 
 def pack(members: Flags) -> Ints:
@@ -56,7 +64,7 @@ def first(words: Ints) -> int:
 
 @inlined
 def flip(words: Ints, i: int) -> None:
-    words[i >> 6] ^= 1 << (i & 63)
+    words[i >> 6] ^= np.int64(1) << (i & 63)
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, kernel
 from eesp.scaffold import wishart
 from eesp.scaffold.wishart import NormalInverseWishart, Whitened
 
@@ -51,7 +51,7 @@ def collapsed_score(X: Floats, base: NormalInverseWishart, alpha: float) -> Cost
     return _cost(base.whiten(X), np.ones(len(X)), per_block=-math.log(alpha), collapsed=True)
 
 
-@inner
+@kernel
 def sum_of_squares(points: Floats, weights: Floats, members: Ints) -> float:
     """The weighted sum of squares of the rows ``members`` about their mean.
 
@@ -75,7 +75,7 @@ def sum_of_squares(points: Floats, weights: Floats, members: Ints) -> float:
     return total
 
 
-@inner
+@kernel
 def block_cost(cost: Cost, members: Ints) -> float:
     """The cost of the block of rows ``members``, with its penalty."""
     if not cost.collapsed:
@@ -87,7 +87,7 @@ def block_cost(cost: Cost, members: Ints) -> float:
     return total
 
 
-@inner
+@kernel
 def block_level(cost: Cost, members: Ints) -> float:
     """The first level at which a block is connected, or 0 if the cost has no levels.
 

@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay, KDTree, QhullError
 
 from eesp._core.geometry import principal_coordinates
-from eesp._core.jit import Flags, Floats, Ints, inlined, inner
+from eesp._core.jit import Flags, Floats, Ints, inlined, kernel
 from eesp._core.search import Deadline
 from eesp._core.validation import require_between, require_choice, require_count
 
@@ -53,7 +53,7 @@ def _square_distance(points: Floats, i: int, j: int) -> float:
     return total
 
 
-@inner
+@kernel
 def _grow_tree(
     points: Floats, order: Ints, parents: Ints, reach: Floats, low: int, high: int
 ) -> None:
@@ -151,7 +151,7 @@ def _radius_edges(points: Floats, radius: float, deadline: Deadline | None) -> I
     return np.vstack(edges)
 
 
-@inner
+@kernel
 def _mark_gabriel(offsets: Floats, squares: Floats, joined: Flags) -> None:
     """Set ``joined[j]`` if no point lies inside the ball whose diameter is offset j.
 

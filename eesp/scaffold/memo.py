@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Floats, Ints, inlined, inner
+from eesp._core.jit import Floats, Ints, inlined, kernel
 
 # The entries of a solution: the least cost, the number of partitions, and the optimum's level.
 VALUE, COUNT, LEVEL = range(3)
@@ -33,7 +33,7 @@ def make(n_slots: int, n_words: int) -> Memo:
     )
 
 
-@inner
+@kernel
 def is_full(memo: Memo) -> bool:
     return 2 * memo.filled[0] >= len(memo.keys)
 
@@ -58,7 +58,7 @@ def find(memo: Memo, words: Ints, k: int) -> int:
         slot += 1
 
 
-@inner
+@kernel
 def store(memo: Memo, words: Ints, k: int, result: Floats) -> None:
     """Enter the solution for a set and a number of blocks, unless the table has it already."""
     slot = find(memo, words, k)
@@ -72,7 +72,7 @@ def store(memo: Memo, words: Ints, k: int, result: Floats) -> None:
             memo.results[free, j] = result[j]
 
 
-@inner
+@kernel
 def _transfer(old: Memo, new: Memo) -> None:
     """Store every entry of ``old`` in ``new``."""
     for slot in range(len(old.keys)):

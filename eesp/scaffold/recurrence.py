@@ -20,7 +20,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eesp._core.jit import Floats, Ints, inlined, inner, variable
+from eesp._core.borrowing import borrowed
+from eesp._core.jit import Floats, Ints, inlined, kernel, variable
 from eesp._core.search import Deadline
 from eesp.scaffold import bitsets, blocks, memo
 from eesp.scaffold.blocks import ANY_NUMBER, BLOCK, COMPONENT, REFUSED, REST, WAITING
@@ -82,7 +83,7 @@ class Result(NamedTuple):
     nodes: int
 
 
-@inner
+@kernel
 def _evaluate(cost: Cost, table: Memo, words: Ints, members: Ints, result: Floats) -> None:
     """Write the solution for the set ``words`` as one block into ``result``, and store it."""
     block = members[: bitsets.list_members(words, members)]
@@ -110,7 +111,7 @@ def _recall(cost: Cost, table: Memo, words: Ints, k: int, members: Ints, result:
     return True
 
 
-@inner
+@kernel
 def _open(search: _Search, depth: int, k: int, base: int) -> None:
     """Start the frame at ``depth`` on splitting its whole, which is already set, into k blocks.
 
@@ -203,12 +204,15 @@ def _is_exhausted(frame: Ints) -> bool:
     return frame[_PART_K] == frame[_LAST_K]
 
 
-@inner
+@kernel
 def _advance(search: _Search, cost: Cost, table: Memo, depth: int, last_node: int) -> int:
     """Search until it is done, the table is full, or the count of nodes reaches ``last_node``.
 
     Returns the depth from which to go on, or -1 if it is done.
     """
+    search = borrowed(search)
+    cost = borrowed(cost)
+    table = borrowed(table)
     while depth >= 0 and search.work[_NODES] < last_node and not memo.is_full(table):
         frame = search.frames[depth]
         sets = search.sets[depth]

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
 from eesp._core.geometry import centroids, sse
-from eesp._core.jit import Floats, Ints, inlined, inner
+from eesp._core.jit import Floats, Ints, inlined, kernel
 from eesp._core.search import SEARCH_TOLERANCE, Deadline, Solution
 from eesp.scaffold.costs import sum_of_squares
 from eesp.scaffold.graphs import Graph, from_edges
@@ -53,7 +53,7 @@ class _Cuts(NamedTuple):
     gains: Floats
 
 
-@inner
+@kernel
 def _assign(forest: _Forest, heads: Ints, owners: Ints) -> None:
     """Write each point's block into ``owners``."""
     for block in range(len(heads)):
@@ -61,7 +61,7 @@ def _assign(forest: _Forest, heads: Ints, owners: Ints) -> None:
             owners[i] = block
 
 
-@inner
+@kernel
 def _direct_value(forest: _Forest, cuts: _Cuts) -> float:
     """The sum of squares of the current cuts, computed from the points themselves."""
     _assign(forest, cuts.heads, cuts.owners)
@@ -76,7 +76,7 @@ def _direct_value(forest: _Forest, cuts: _Cuts) -> float:
     return total
 
 
-@inner
+@kernel
 def _fill_gains(forest: _Forest, weight: float, mean: Floats, low: int, gains: Floats) -> float:
     """Fill ``gains`` for the subtrees at ``low``, ``low + 1`` and so on, and return the largest.
 
@@ -99,7 +99,7 @@ def _fill_gains(forest: _Forest, weight: float, mean: Floats, low: int, gains: F
     return most
 
 
-@inner
+@kernel
 def _owner(forest: _Forest, heads: Ints, n_blocks: int, i: int) -> int:
     """Which of the first ``n_blocks`` blocks holds point ``i``."""
     block = n_blocks - 1
@@ -129,7 +129,7 @@ def _cut(forest: _Forest, cuts: _Cuts, level: int, block: int, gain: float) -> N
     cuts.values[level + 1] = cuts.values[level] - gain
 
 
-@inner
+@kernel
 def _search(
     forest: _Forest, cuts: _Cuts, level: int, best: float, slack: float
 ) -> tuple[int, float]:

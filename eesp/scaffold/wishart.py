@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import gammaln
 
-from eesp._core.jit import Floats, inlined, inner
+from eesp._core.jit import Floats, inlined, kernel
 from eesp._core.validation import require_between
 
 # If taking a point out shrinks a squared pivot by more than this factor, too few digits are left.
@@ -170,7 +170,7 @@ def log_predictive(model: Whitened, cluster: Floats, i: int, row: Floats) -> flo
     return model.constants[int(size)] - cluster[0, d] - tail
 
 
-@inner
+@kernel
 def absorb(model: Whitened, cluster: Floats, i: int, row: Floats) -> float:
     """Add point ``i``; return the rise in the cluster's log marginal likelihood."""
     rise = log_predictive(model, cluster, i, row)

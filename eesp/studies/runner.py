@@ -36,15 +36,16 @@ class Cell(NamedTuple):
     replications: int
 
 
-def study(batch: int) -> Callable[[Unit], Unit]:
+def study(batch: int, together: bool = False) -> Callable[[Unit], Unit]:
     """Declare ``unit(replication, seed, **arguments)``, whose results may then be cached.
 
     It must draw its random numbers from ``named_rng`` alone. ``batch`` replications share a file.
+    With ``together``, the unit is given all those at once, and each record names its replication.
     """
 
     def declare(unit: Unit) -> Unit:
         # Taken at import, so that it describes the code that runs even if the file is edited.
-        vars(unit).update(batch=batch, digest=code_digest(unit.__module__))
+        vars(unit).update(batch=batch, together=together, digest=code_digest(unit.__module__))
         return unit
 
     return declare
@@ -76,11 +77,15 @@ def _compute(unit: Unit, digest: str | None, index: int, batch: _Batch) -> tuple
     if getattr(unit, "digest", None) != digest:
         raise RuntimeError("A worker has another version of eesp. Install the same one everywhere.")
     start = time.thread_time()
-    records = [
-        {**batch.arguments, "replication": replication, **record}
-        for replication in batch.replications
-        for record in unit(replication, batch.seed, **batch.arguments)
-    ]
+    if getattr(unit, "together", False):
+        yielded = unit(batch.replications, batch.seed, **batch.arguments)
+    else:
+        yielded = (
+            {"replication": replication, **record}
+            for replication in batch.replications
+            for record in unit(replication, batch.seed, **batch.arguments)
+        )
+    records = [batch.arguments | record for record in yielded]
     result = {"records": records, "seconds": time.thread_time() - start}
     return index, json.dumps(result, default=lambda array: array.tolist()).encode()
 

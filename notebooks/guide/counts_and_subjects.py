@@ -28,8 +28,8 @@ seed = 20260916
 n_datasets = None
 
 # %% tags=["hide-input"]
-from eesp._core.style import COLOURS
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import COLOURS
 
 book = Chapter(profile, seed, n_datasets)
 

@@ -32,9 +32,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.panels import by_design
+from eesp.book.toolbox import GREY, look
 from eesp.regression.plot import Picture, draw
 from eesp.studies import datasets, default_fit
 from eesp.studies.competitors import tclust
@@ -46,7 +46,7 @@ from sklearn.metrics import adjusted_rand_score
 
 book = Chapter(profile, seed, n_datasets)
 # Conclusions about averages are checked only when there are enough data sets.
-is_full = profile == "paper" and n_datasets is None
+is_full = book.runner.full_size
 titles = {
     "K2-cross": "Two lines",
     "K3-par": "Three lines",

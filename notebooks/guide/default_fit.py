@@ -36,10 +36,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.search import Deadline
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import GREY, Deadline, look
 from eesp.regression import likelihood, uncertainty
 from eesp.regression.likelihood import em, fitting, search, starts
 from eesp.regression.likelihood.criterion import Candidate

@@ -34,8 +34,8 @@ import tempfile
 from pathlib import Path
 
 from click.testing import CliRunner
-from eesp._core.resources import DATA
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import DATA
 from eesp.commands.main import main
 
 book = Chapter(profile, seed, n_datasets)

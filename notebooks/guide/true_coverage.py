@@ -35,16 +35,16 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ExactKMeans
-from eesp._core.style import look
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import look
 from eesp.scaffold.coverage import covering_rank
 from eesp.studies.raykov import designs, growth
 from scipy.optimize import linprog
 from scipy.stats import t
 
 book = Chapter(profile, seed, n_datasets)
-in_full = profile == "paper" and n_datasets is None
+in_full = book.runner.full_size
 
 # %% [markdown]
 r"""

@@ -30,8 +30,8 @@ n_datasets = None
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.seeds import PAPER_SEED
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import PAPER_SEED
 from eesp.studies.designs import CONTAMINATED, contaminated_sample
 from eesp.studies.measures import agreement, parameter_error
 from eesp.studies.orujov import contamination
@@ -90,10 +90,10 @@ that study. Read along a row, and compare each variant with the column "adaptive
 """
 
 # %% tags=["remove-input"]
-book.source(contamination._untimed, contamination._measures)
+book.source(contamination.untimed_fits, contamination.measures_of)
 
 # %%
-full_size = profile == "paper" and n_datasets is None
+full_size = book.runner.full_size
 runs = contamination.results(book.runner)
 accuracy = runs.pivot_table("accuracy", ["design", "epsilon"], "method")
 loss = accuracy.rsub(accuracy["ad_3"], axis=0).loc[contamination.RESPONSE_ONLY]

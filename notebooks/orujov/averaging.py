@@ -32,9 +32,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.style import COLOURS, GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import COLOURS, GREY, look
 from eesp.regression.ensemble import combine
 from eesp.regression.groups import fit_partition, stack
 from eesp.regression.replicates import Replicates, align
@@ -361,7 +361,7 @@ simulated = runs.groupby("m")["upper_mean"].agg(["mean", "sem"])
 
 # %% tags=["hide-cell"]
 assert np.allclose([population, two_units], [2.017, 1.283], atol=5e-4)
-if profile == "paper" and n_datasets is None:
+if book.runner.full_size:
     assert abs(simulated["mean"][2] - two_units) < 0.05
     assert abs(simulated["mean"][8] - population) < 0.05
 

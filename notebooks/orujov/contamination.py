@@ -30,16 +30,15 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
-from eesp._core.seeds import PAPER_SEED
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.panels import by_design
+from eesp.book.toolbox import GREY, PAPER_SEED, look
 from eesp.studies import scoring
 from eesp.studies.designs import CONTAMINATED, contaminated_sample
 from eesp.studies.orujov import contamination
 
-full_size = profile == "paper" and n_datasets is None
 book = Chapter(profile, seed, n_datasets)
+full_size = book.runner.full_size
 
 # %% [markdown]
 r"""
@@ -206,9 +205,9 @@ otherwise. Trimmed alternation has 150 starts for two lines and 300 for three. W
 
 # %% tags=["remove-input"]
 book.source(
-    contamination._untimed,
-    contamination._after_the_clock,
-    contamination._measures,
+    contamination.untimed_fits,
+    contamination.fits_after_the_clock,
+    contamination.measures_of,
     contamination.contaminated_dataset,
 )
 

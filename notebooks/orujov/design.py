@@ -32,10 +32,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.resources import DATA
-from eesp._core.seeds import PAPER_SEED, named_rng
-from eesp._core.style import look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import DATA, PAPER_SEED, look, named_rng
 from eesp.studies.designs import CLEAN, GEOMETRIES, Design, geometry_sample
 from eesp.studies.measures import agreement
 from scipy.stats import norm

@@ -38,9 +38,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import GREY, look
 from eesp.regression import rules
 from eesp.regression.replicates import expected_nodes, is_affordable
 from eesp.studies.designs import contaminated_sample

@@ -33,8 +33,8 @@ n_datasets = None
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.seeds import PAPER_SEED
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import PAPER_SEED
 from eesp.regression.alternation import multistart
 from eesp.regression.ensemble import ensemble, polish
 from eesp.regression.groups import criterion
@@ -118,7 +118,9 @@ error of up to 11 percentage points. So look at the pattern of the whole table, 
 
 # %% tags=["remove-input"]
 book.source(
-    equal_time._matched, equal_time.clean_race, equal_time.contaminated_race
+    equal_time.matched_in_time,
+    equal_time.clean_race,
+    equal_time.contaminated_race,
 )
 
 # %%

@@ -30,8 +30,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.style import COLOURS, GREY, look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import COLOURS, GREY, look
 from eesp.regression import ensemble
 from eesp.regression.groups import stack
 from eesp.regression.replicates import Replicates

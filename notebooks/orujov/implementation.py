@@ -30,9 +30,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
-from eesp._core.branch_and_bound import make_tree, minimise
-from eesp._core.style import COLOURS, GREY, look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import COLOURS, GREY, look, make_tree, minimise
 from eesp.regression import em, trimming
 from eesp.regression.groups import stack
 from eesp.regression.likelihood.rows import from_data

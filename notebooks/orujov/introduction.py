@@ -32,9 +32,9 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 from eesp import ClusterwiseRegression
-from eesp._core.style import COLOURS, GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import COLOURS, GREY, look
 from eesp.regression import alternation, groups
 from eesp.studies.measures import agreement
 

@@ -32,9 +32,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
-from eesp._core.seeds import PAPER_SEED
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import GREY, PAPER_SEED, look
 from eesp.studies import scoring
 from eesp.studies.designs import CONTAMINATED, clean_sample, contaminated_sample
 

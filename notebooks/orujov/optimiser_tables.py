@@ -28,8 +28,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import numpy as np
 from eesp import ClusterwiseRegression
-from eesp._core.seeds import PAPER_SEED
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import PAPER_SEED
 from eesp.studies.designs import clean_sample
 from eesp.studies.measures import agreement
 from eesp.studies.orujov import optimisers
@@ -88,7 +88,7 @@ gap means a few disasters.
 """
 
 # %% tags=["remove-input"]
-book.source(optimisers.clean_dataset)
+book.source(optimisers.run_all, optimisers.clean_dataset)
 
 # %%
 runs = optimisers.results(book.runner)
@@ -163,7 +163,7 @@ book.reproduction(accuracies, "Mean accuracy against the true labels.", HEADERS)
 accuracy = runs.pivot_table("accuracy", "design", "method")
 loss = accuracy.rsub(accuracy["ha_time"], axis=0)
 book.glue(select=loss["select_polish"].max(), vote=loss["vote_polish"].max())
-if profile == "paper" and n_datasets is None:
+if book.runner.full_size:
     assert loss["vote_polish"].idxmax().startswith("K4")
     assert loss["select_polish"].max() < 0.02
     unequal = accuracy.loc["K2-cross-imb"]

@@ -30,9 +30,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
-from eesp._core.seeds import PAPER_SEED
-from eesp._core.style import look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import PAPER_SEED, look
 from eesp.studies import scoring
 from eesp.studies.designs import CLEAN, clean_sample
 from eesp.studies.orujov import optimisers
@@ -148,7 +147,7 @@ figure, a mark further to the right is better.
 """
 
 # %% tags=["remove-input"]
-book.source(run_contenders, optimisers.clean_dataset)
+book.source(run_contenders, optimisers.run_all, optimisers.clean_dataset)
 
 # %%
 runs = optimisers.results(book.runner)
@@ -208,7 +207,7 @@ book.figure(
     "A row for each of 18 designs, with our rates as solid marks. The published rates, as rings, put the "
     "plain vote on the left, the polished ensembles in the middle and alternation near 100 per cent.",
 )
-if profile == "paper" and n_datasets is None:
+if book.runner.full_size:
     overall = attained.mean()
     assert attained["vote"].max() < 0.5
     assert overall[ensembles.columns].idxmax() == "select_polish"

@@ -40,8 +40,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.seeds import PAPER_SEED
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import PAPER_SEED
 from eesp.studies import datasets
 from eesp.studies.orujov import real_data
 from eesp.studies.orujov.contenders import HEADERS
@@ -58,7 +58,7 @@ one round cloud, with no visible sign of two lines.
 """
 
 # %%
-full_size = profile == "paper" and n_datasets is None
+full_size = book.runner.full_size
 data = {name: datasets.regression(name) for name in datasets.REGRESSIONS}
 fits = {
     name: ClusterwiseRegression(2, method="exact").fit(d.X, d.y)
@@ -221,7 +221,7 @@ have $m = 12$ and $B = 200$, and alternation has 50 starts. Trimming is followed
 
 # %% tags=["remove-input"]
 book.source(
-    real_data._robust_fits, real_data._clean_fits, real_data.planted_pattern
+    real_data.robust_fits, real_data.clean_fits, real_data.planted_pattern
 )
 
 # %%

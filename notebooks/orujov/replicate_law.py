@@ -31,9 +31,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
-from eesp._core.seeds import PAPER_SEED
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import GREY, PAPER_SEED, look
 from eesp.regression.groups import fit_partition
 from eesp.regression.replicates import Replicates, align
 from eesp.studies import scoring
@@ -44,7 +43,7 @@ from eesp.studies.orujov import replicate_law as study
 from eesp.studies.orujov.stream import AuthorStream
 
 book = Chapter(profile, seed, n_datasets)
-full_size = profile == "paper" and n_datasets is None
+full_size = book.runner.full_size
 
 # %% [markdown]
 r"""

@@ -32,9 +32,9 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ClusterwiseRegression
-from eesp._core.style import GREY
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import GREY
 from eesp.regression.alternation import converge
 from eesp.regression.ensemble import pilot, plug_in_criteria
 from eesp.regression.groups import fit_partition, stack

@@ -32,10 +32,9 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
-from eesp._core.segmentation import segment
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import GREY, look, segment
 from eesp.regression.groups import stack
 from eesp.regression.replicates import Replicates, align
 from eesp.regression.stream import Stream

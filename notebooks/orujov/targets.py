@@ -31,9 +31,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.segmentation import segment
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import GREY, look, segment
 from eesp.studies.measures import agreement
 from scipy.integrate import quad
 from scipy.stats import foldnorm, norm

@@ -31,8 +31,8 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import pandas as pd
 from eesp import ClusterwiseRegression
-from eesp._core.style import GREY
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import GREY
 from eesp.regression.ensemble import pilot, tally
 from eesp.regression.groups import fit_partition, stack
 from eesp.regression.replicates import Replicates, align

@@ -30,8 +30,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
-from eesp._core.style import COLOURS, GREY, look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import COLOURS, GREY, look
 from eesp.regression import adaptive, ensemble, trimming
 from eesp.regression.groups import stack
 from eesp.regression.replicates import Replicates

@@ -31,9 +31,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-from eesp._core.geometry import sse
-from eesp._core.style import look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import look, sse
 from eesp.scaffold import graphs
 from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.measures import agreement

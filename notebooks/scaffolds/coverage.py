@@ -374,7 +374,7 @@ book.glue(
     further=(missed > 1e-9).sum(),
     all_vi=means["vi"]["complete"],
 )
-if profile == "paper" and n_datasets is None:
+if book.runner.full_size:
     assert (missed < -1e-9).any()
 
 # %% [markdown]
@@ -401,7 +401,7 @@ for name in ("2-NN-MST", "Gabriel", "Delaunay"):
     print("{:9} {:+.1f} points ({:+.1f} to {:+.1f})".format(name, *leads[name]))
 
 # %% tags=["hide-cell"]
-if profile == "paper" and n_datasets is None:
+if book.runner.full_size:
     assert leads["Gabriel"].low > 0
     assert leads["Delaunay"].low > 0
     assert leads["2-NN-MST"].high < 100 * 4 / 120

@@ -30,8 +30,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import pandas as pd
-from eesp._core.geometry import sse
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import sse
 from eesp.scaffold import graphs
 from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.measures import variation_of_information
@@ -314,7 +314,7 @@ book.glue(
     error_effect=effect,
     needed=int(round((1.96 * spread / effect) ** 2, -3)),
 )
-if profile == "paper" and n_datasets is None:
+if book.runner.full_size:
     on_real_data = verdicts.filter(regex="^(wins|loses) on")
     assert (on_real_data == directions.HOLDS).all()
     assert (verdicts[["Delaunay", "Gabriel"]] == directions.HOLDS).all()

@@ -35,9 +35,8 @@ import itertools
 import matplotlib.pyplot as plt
 import pandas as pd
 from eesp import ExactKMeans
-from eesp._core.resources import DATA
-from eesp._core.style import COLOURS
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import COLOURS, DATA
 from eesp.scaffold import graphs
 from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.raykov import designs

@@ -48,8 +48,8 @@ import math
 import matplotlib.pyplot as plt
 import numpy as np
 from eesp import ExactKMeans
-from eesp._core import geometry
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import sse as sse_of_labels
 from eesp.scaffold import graphs
 from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.datasets import ruspini
@@ -84,7 +84,7 @@ def solve_on(rows, k):
 
 def cost(*blocks):
     return sum(
-        geometry.sse(sample[block], np.zeros(len(block), dtype=int))
+        sse_of_labels(sample[block], np.zeros(len(block), dtype=int))
         for block in blocks
     )
 
@@ -244,7 +244,7 @@ print(f"SSE: {total_sse(points, guess):.2f}")
 # %% tags=["hide-cell"]
 assert blocks_of(labels_of(guess)) == guess
 assert np.isclose(
-    total_sse(points, guess), geometry.sse(points, labels_of(guess))
+    total_sse(points, guess), sse_of_labels(points, labels_of(guess))
 )
 
 # %% [markdown]
@@ -461,7 +461,7 @@ print(f"{on_tree.inertia_:.1f}", on_tree.verdict())
 
 # %% tags=["hide-input"]
 assert np.isclose(on_tree.inertia_, free.inertia_)
-values = np.array([geometry.sse(X, labels) for labels in starts])
+values = np.array([sse_of_labels(X, labels) for labels in starts])
 typical = starts[values.argsort()[50]]
 figure, axes = plt.subplots(1, 3)
 nothing = np.zeros((75, 75))
@@ -472,7 +472,7 @@ for ax, graph, labels, title in zip(
     ("A median start", "All partitions", "The spanning tree"),
     strict=True,
 ):
-    title += f"\nSSE {geometry.sse(X, labels):,.0f}"
+    title += f"\nSSE {sse_of_labels(X, labels):,.0f}"
     draw_scaffold(ax, X, graph, labels_of(blocks_of(labels)), title)
 book.figure(
     figure,

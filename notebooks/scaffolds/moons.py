@@ -31,8 +31,8 @@ n_datasets = None
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 from eesp import ExactKMeans
-from eesp._core.geometry import sse
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import sse
 from eesp.scaffold import graphs
 from eesp.scaffold.plot import draw_scaffold
 from eesp.studies.raykov import baselines, shapes

@@ -32,14 +32,14 @@ n_datasets = None
 import matplotlib.pyplot as plt
 import pandas as pd
 from eesp import sample_partitions
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import GREY, look
 from eesp.mixture import DirichletProcess
 from eesp.studies.raykov import designs, directions, posterior, readings
 
 book = Chapter(profile, seed, n_datasets)
-in_full = profile == "paper" and n_datasets is None
+in_full = book.runner.full_size
 
 # %% [markdown]
 r"""

@@ -32,8 +32,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from eesp import ExactKMeans
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import GREY, look
 from eesp.scaffold import graphs, recurrence
 from eesp.scaffold.costs import squared_error
 

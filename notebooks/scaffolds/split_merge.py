@@ -38,9 +38,9 @@ from itertools import permutations, product
 
 import matplotlib.pyplot as plt
 from eesp import sample_partitions
-from eesp._core.style import GREY, look
 from eesp.book.chapter import Chapter
 from eesp.book.contents import taught
+from eesp.book.toolbox import GREY, look
 from eesp.mixture import (
     NGGP,
     DirichletProcess,

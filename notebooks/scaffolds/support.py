@@ -31,8 +31,8 @@ import math
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from eesp._core.style import look
 from eesp.book.chapter import Chapter
+from eesp.book.toolbox import look
 from eesp.scaffold import coverage, graphs
 
 book = Chapter(profile, seed, n_datasets)

@@ -242,7 +242,7 @@ book.glue(
     soybean_wins=rates["tree_wins"]["Soybean"],
     soybean_losses=rates["tree_loses"]["Soybean"],
 )
-if profile == "paper" and n_datasets is None:
+if book.runner.full_size:
     wins_more = rates["tree_wins"] > rates["tree_loses"]
     assert set(rates.index[wins_more]) == set(published)
 

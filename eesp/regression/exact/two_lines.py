@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eesp._core.branch_and_bound import LEAST_NORM
-from eesp._core.jit import Floats, Ints, inlined, inner
+from eesp._core.jit import Floats, Ints, inlined, kernel
 from eesp._core.least_squares import add_unit, at_least, rounding_error, solve
 from eesp._core.search import ROUNDOFF, SEARCH_TOLERANCE
 from eesp.regression.alternation import converge
@@ -91,7 +91,7 @@ def _with_more_room(boxes: Boxes, count: int) -> Boxes:
     return Boxes._make(np.concatenate(pair) for pair in zip(boxes, make_boxes(count), strict=True))
 
 
-@inner
+@kernel
 def _settle_units(units: Floats, boxes: Boxes, top: int, row: Floats) -> tuple[int, int]:
     """Add the units that the top box settles to its factors, and move the others to the front.
 
@@ -153,7 +153,7 @@ def _square_and_leverage(
     return residual * residual, leverage
 
 
-@inner
+@kernel
 def _bracket(
     undecided: Floats, factors: Floats, norms: Floats, n: int, lines: Floats
 ) -> tuple[float, float]:
@@ -183,7 +183,7 @@ def _bracket(
     return max(at_least(lower, error + other_error), settled_alone), upper
 
 
-@inner
+@kernel
 def _halve(boxes: Boxes, top: int, axis: int) -> None:
     """Replace the top box by its two halves along ``axis``, at ``top`` and ``top + 1``."""
     ranges = boxes.ranges
@@ -209,7 +209,7 @@ def _halve(boxes: Boxes, top: int, axis: int) -> None:
     boxes.bounds[top + 1] = boxes.bounds[top]
 
 
-@inner
+@kernel
 def _advance(
     units: Floats,
     norms: Floats,

@@ -16,18 +16,18 @@ from eesp.regression.likelihood.rows import Rows
 
 def linear_predictors(rows: Rows, parameters: Parameters) -> Floats:
     """Shape (B, K, n)."""
-    n_models, n_groups, d = parameters.coefficients.shape
-    flat = parameters.coefficients.reshape(-1, d) @ rows.design
-    predictors = flat.reshape(n_models, n_groups, -1)
+    predictors = parameters.coefficients @ rows.design
     return predictors if rows.offset is None else predictors + rows.offset
 
 
 def normal_equations(design: Floats, residuals: Floats, weights: Floats) -> Sums:
     """Each group's Gram matrix and scores."""
-    weighted = (weights[..., None, :] * design).reshape(-1, design.shape[1])
-    scores = (weights * residuals).reshape(-1, design.shape[1]) @ design.T
-    shape = (*weights.shape[:2], len(design))
-    return {"gram": (weighted @ design.T).reshape(*shape, -1), "scores": scores.reshape(shape)}
+    weighted = weights[..., None, :] * design[..., None, :, :]
+    gram = weighted.reshape(len(weighted), -1, design.shape[-1]) @ design.mT
+    return {
+        "gram": gram.reshape(*weighted.shape[:3], -1),
+        "scores": (weights * residuals) @ design.mT,
+    }
 
 
 @cache

@@ -78,7 +78,7 @@ def sums(rows: Rows, parameters: Parameters, variant: Variant, posterior: Poster
     weights = posterior.rows * posterior.response.weights
     found = coefficients.normal_equations(rows.design, residuals, weights)
     found["squares"] = np.vecdot(weights * residuals, residuals)
-    found["hidden"] = posterior.rows @ rows.least_variances
+    found["hidden"] = (posterior.rows @ rows.least_variances[..., None])[..., 0]
     if variant.noise == "growing":
         found |= _noise_sums(rows, parameters, variant, posterior)
     if variant.random_intercept:

@@ -23,7 +23,11 @@ _ROWS_PER_SUBJECT = 10  # a sample has at least one subject for every so many ro
 
 @dataclass(frozen=True)
 class Rows:
-    """The last axis of each array is the row. ``None`` stands for a column that was not given."""
+    """The last axis of each array is the row. ``None`` stands for a column that was not given.
+
+    For plain EM each model may have data of its own, with a design of shape (B, d, n) and a
+    response of shape (B, 1, n).
+    """
 
     design: Floats  # (d, n), which begins with a row of ones if there is an intercept
     response: Floats
@@ -37,7 +41,7 @@ class Rows:
     subjects: Ints | None = None  # numbered from 0, with each subject's rows together
 
     def __len__(self) -> int:
-        return len(self.response)
+        return self.response.shape[-1]
 
     @cached_property
     def firsts(self) -> Ints:
@@ -87,7 +91,7 @@ class Rows:
     @cached_property
     def least_variances(self) -> Floats:
         """What the rounding of each response hides."""
-        variances = np.full(len(self), self.reference.least_variance)
+        variances = np.ones(len(self)) * self.reference.least_variance
         for value, variance in zip(
             self.reference.heaps, self.reference.heap_variances, strict=True
         ):
@@ -120,7 +124,7 @@ class Rows:
 
     def blocks(self) -> Iterator[Self]:
         """Runs of whole units, small enough that a pass over the data needs little memory."""
-        size = _NUMBERS_IN_A_BLOCK // len(self.design)
+        size = _NUMBERS_IN_A_BLOCK // self.design.shape[-2]
         if len(self) <= size:
             yield self
             return

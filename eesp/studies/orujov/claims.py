@@ -238,7 +238,7 @@ def fresh_spoilt(replication: int, seed: int, design: str, epsilon: float) -> It
                 return trimmed_alternation(data, plan.n_groups, level, plan.starts, stream)
 
     for method in _SPOILT_CELLS[design, epsilon]:
-        yield {"method": method} | contamination._measures(run(method), sample, plan)
+        yield {"method": method} | contamination.measures_of(run(method), sample, plan)
 
 
 @study(batch=10)
@@ -256,7 +256,7 @@ def fresh_law(replication: int, seed: int, geometry: str, m: int, solver: str) -
         "variance_ratio": replicate_law.batch_variance_ratio(law.agrees),
     }
     if solver == "exact":
-        record |= replicate_law._error_curves(law, stream.rng)
+        record |= replicate_law.error_curves(law, stream.rng)
     yield record
 
 

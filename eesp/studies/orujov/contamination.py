@@ -1,13 +1,13 @@
 """Section 5.4 and Appendix D: twelve methods under gross outliers, and the vote's window."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from eesp.regression.adaptive import N_STAGES, adaptive_ensemble
 from eesp.regression.alternation import multistart
-from eesp.regression.em import em_em
+from eesp.regression.em_batch import EmBatch
 from eesp.regression.ensemble import ensemble
 from eesp.regression.groups import Fit
 from eesp.regression.replicates import Replicates
@@ -47,8 +47,11 @@ _BASES = dict.fromkeys(("ta_eps", "ta_25", "ta_40"), scoring.INFERRED)
 _BASES["st_25"] = scoring.ANOTHER_STREAM
 
 
-def _untimed(replicates: Replicates) -> dict[str, Fit]:
-    """The fits that the paper's clock does not touch, in the order in which they draw."""
+def untimed_fits(replicates: Replicates, em: EmBatch) -> dict[str, Fit]:
+    """The fits that the paper's clock does not touch, in the order in which they draw.
+
+    EM only draws its starts here, and is fitted later with the rest of its batch.
+    """
     data = replicates.data
     K = replicates.n_groups
     stream = replicates.stream
@@ -56,9 +59,10 @@ def _untimed(replicates: Replicates) -> dict[str, Fit]:
     def adaptive(sharpness: float, n_stages: int = N_STAGES) -> Fit:
         return adaptive_ensemble(replicates, N_REPLICATES, sharpness, n_stages)
 
+    alternation = multistart(data, K, ALTERNATION_STARTS, stream)
+    em.add(data, stream.rng)
     return {
-        "ha": multistart(data, K, ALTERNATION_STARTS, stream),
-        "em": em_em(data, K, stream.rng),
+        "ha": alternation,
         "vote": ensemble(replicates, N_REPLICATES, "vote"),
         "median": ensemble(replicates, N_REPLICATES, "median"),
         "ad_3": adaptive(3.0),
@@ -68,7 +72,7 @@ def _untimed(replicates: Replicates) -> dict[str, Fit]:
     }
 
 
-def _after_the_clock(replicates: Replicates, epsilon: float, n_starts: int) -> dict[str, Fit]:
+def fits_after_the_clock(replicates: Replicates, epsilon: float, n_starts: int) -> dict[str, Fit]:
     """The trimmed fits. The paper stops them by its clock, so its draws cannot be replayed."""
     data = replicates.data
     K = replicates.n_groups
@@ -78,7 +82,7 @@ def _after_the_clock(replicates: Replicates, epsilon: float, n_starts: int) -> d
     return fits | {"st_25": trimmed_selection(data, replicates.draw(N_REPLICATES), 0.25)}
 
 
-def _measures(fit: Fit, sample: Sample, plan: Design) -> Record:
+def measures_of(fit: Fit, sample: Sample, plan: Design) -> Record:
     """A fit's accuracy among the clean units, its flagged share and its parameter error."""
     # The paper leaves out an untrimmed fit whose groups are too small for least squares.
     smallest = np.bincount(fit.labels, minlength=plan.n_groups).min()
@@ -90,29 +94,35 @@ def _measures(fit: Fit, sample: Sample, plan: Design) -> Record:
     }
 
 
-@study(batch=10)
+@study(batch=50, together=True)
 def contaminated_dataset(
-    replication: int, seed: int, design: str, epsilon: float
+    replications: Sequence[int], seed: int, design: str, epsilon: float
 ) -> Iterator[Record]:
-    """Every method on one data set of Table 3.
+    """Every method on some data sets of Table 3.
 
     The fits that cannot be replayed are made again on a second stream. The measures that end in
     ``_again`` come from those, and show how much a cell owes to the stream.
     """
     plan = CONTAMINATED[design]
-    sample = contaminated_sample(design, epsilon, replication, seed)
-    data = sample.data
-    key = ("a", design, epsilon, plan.m, replication)
-    authors = Replicates(data, plan.n_groups, plan.m, AuthorStream("E4", *key, seed=seed))
-    other = Replicates(data, plan.n_groups, plan.m, AuthorStream("again", *key, seed=seed))
+    em = EmBatch(plan.n_groups)
+    runs = []
+    for replication in replications:
+        sample = contaminated_sample(design, epsilon, replication, seed)
+        data = sample.data
+        key = ("a", design, epsilon, plan.m, replication)
+        authors = Replicates(data, plan.n_groups, plan.m, AuthorStream("E4", *key, seed=seed))
+        other = Replicates(data, plan.n_groups, plan.m, AuthorStream("again", *key, seed=seed))
+        fits = untimed_fits(authors, em) | fits_after_the_clock(authors, epsilon, plan.starts)
+        redone = fits_after_the_clock(other, epsilon, plan.starts)
+        runs.append((replication, sample, fits, redone))
 
-    fits = _untimed(authors) | _after_the_clock(authors, epsilon, plan.starts)
-    redone = _after_the_clock(other, epsilon, plan.starts)
-    for method, fit in fits.items():
-        first = _measures(fit, sample, plan)
-        second = _measures(redone[method], sample, plan) if method in redone else first
-        again = {f"{name}_again": value for name, value in second.items()}
-        yield {"method": method, "basis": _BASES.get(method, scoring.REPLAYED)} | first | again
+    for (replication, sample, fits, redone), em_fit in zip(runs, em.fits(), strict=True):
+        for method, fit in ({"ha": fits["ha"], "em": em_fit} | fits).items():
+            first = measures_of(fit, sample, plan)
+            second = measures_of(redone[method], sample, plan) if method in redone else first
+            again = {f"{name}_again": value for name, value in second.items()}
+            basis = _BASES.get(method, scoring.REPLAYED)
+            yield {"replication": replication, "method": method, "basis": basis} | first | again
 
 
 def results(runner: Runner) -> pd.DataFrame:
@@ -174,7 +184,7 @@ def fewer_starts_dataset(
     for index in range(n_streams):
         stream = AuthorStream("fewer starts", design, epsilon, index, replication, seed=seed)
         fit = trimmed_alternation(sample.data, plan.n_groups, 0.4, n_starts, stream)
-        yield {"stream": index} | _measures(fit, sample, plan)
+        yield {"stream": index} | measures_of(fit, sample, plan)
 
 
 @study(batch=20)

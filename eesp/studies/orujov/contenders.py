@@ -6,6 +6,7 @@ from typing import NamedTuple
 from eesp._core.jit import Floats
 from eesp.regression.alternation import multistart, settle
 from eesp.regression.em import em_em
+from eesp.regression.em_batch import EmBatch
 from eesp.regression.ensemble import ensemble, polish, select
 from eesp.regression.groups import Fit
 from eesp.regression.replicates import Replicates
@@ -41,8 +42,12 @@ def run_contenders(
     n_starts: int,
     stream: Stream,
     methods: Sequence[str],
+    em: EmBatch | None = None,
 ) -> dict[str, TimedFit]:
-    """Each method's fit, by its column in the published tables. They draw one after another."""
+    """Each method's fit, by its column in the published tables. They draw one after another.
+
+    If a batch is given, EM joins it to be fitted later, and is not among the fits returned.
+    """
     done: dict[str, TimedFit] = {}
 
     def combined(rule: str, local_starts: int = 0) -> Fit:
@@ -75,6 +80,9 @@ def run_contenders(
                 return em_em(data, n_groups, stream.rng)
 
     for method in methods:
+        if method == "emem" and em:
+            em.add(data, stream.rng)
+            continue
         fit, seconds = timed(run, method)
         if method == "vote_polish":  # it starts from the vote's fit
             seconds += done["vote"].seconds

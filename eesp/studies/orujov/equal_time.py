@@ -22,7 +22,7 @@ N_DATASETS = 20
 _TRIAL_STARTS = 10
 
 
-def _matched(starts: Callable[[int], Fit], budget: float) -> tuple[Fit, int, float]:
+def matched_in_time(starts: Callable[[int], Fit], budget: float) -> tuple[Fit, int, float]:
     """A multistart fit that costs about ``budget`` seconds, with its starts and its real cost."""
     count = _TRIAL_STARTS
     fit, seconds = timed(starts, count)
@@ -43,7 +43,9 @@ def clean_race(replication: int, seed: int, design: str) -> Iterator[Record]:
     multistart(data, plan.n_groups, 1, stream)
     vote, budget = timed(lambda: polish(data, ensemble(replicates, B, "vote")))
     selected = settle(data, select(data, replicates.draw(B)))
-    rival, starts, seconds = _matched(lambda n: multistart(data, plan.n_groups, n, stream), budget)
+    rival, starts, seconds = matched_in_time(
+        lambda n: multistart(data, plan.n_groups, n, stream), budget
+    )
     fits = {"vote": vote, "select": selected, "alternation": rival}
     values = {name: criterion(data, fit.labels) for name, fit in fits.items()}
     yield values | {"starts": starts, "budget": budget, "spent": seconds}
@@ -77,7 +79,7 @@ def contaminated_race(replication: int, seed: int, design: str, epsilon: float) 
     fits = {"ad_3": fit}
     for name, level in (("ta_eps", epsilon), ("ta_25", 0.25), ("ta_40", 0.40)):
         trimmed = partial(trimmed_alternation, data, K, level, stream=stream)
-        fits[name], _, _ = _matched(trimmed, budget)
+        fits[name], _, _ = matched_in_time(trimmed, budget)
     for method, fit in fits.items():
         yield {"method": method, "accuracy": agreement(fit.labels, sample.labels, ~sample.outliers)}
 

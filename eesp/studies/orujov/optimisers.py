@@ -1,19 +1,21 @@
 """Section 5.3 and Appendix C: ensembles and alternation as optimisers on clean data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import pandas as pd
 
 from eesp._core.seeds import named_rng
 from eesp.regression.alternation import multistart
-from eesp.regression.em import em_em
+from eesp.regression.em_batch import EmBatch
 from eesp.regression.exact.solver import solve_exactly
 from eesp.regression.groups import criterion
 from eesp.studies import scoring
-from eesp.studies.designs import CLEAN, clean_sample
-from eesp.studies.measures import ATTAINED, agreement
-from eesp.studies.orujov.contenders import ORDER, run_contenders
+from eesp.studies.designs import CLEAN, Sample, clean_sample
+from eesp.studies.measures import ATTAINED, agreement, timed
+from eesp.studies.orujov.contenders import ORDER, TimedFit, run_contenders
 from eesp.studies.orujov.stream import AuthorStream
 from eesp.studies.runner import Cell, Record, Runner, study
 
@@ -43,13 +45,17 @@ def _not_replayed(design: str) -> tuple[str, ...]:
     return ORDER[ORDER.index(first) :]
 
 
-@study(batch=10)
-def clean_dataset(replication: int, seed: int, design: str) -> Iterator[Record]:
-    """Every method on one data set of Table 2, against the least criterion that is known.
+class _Runs(NamedTuple):
+    """What has been done to one data set."""
 
-    The methods that cannot be replayed run again on a second stream. The measures that end in
-    ``_again`` come from those, and show how much a cell owes to the stream.
-    """
+    sample: Sample
+    first: dict[str, TimedFit]  # on the author's stream
+    second: dict[str, TimedFit]  # on another, for the methods that cannot be replayed
+    searched: float  # the least criterion that the search for a reference found
+
+
+def run_all(replication: int, seed: int, design: str, em: EmBatch) -> _Runs:
+    """Every method on one data set. EM only draws its starts, once on each stream."""
     plan = CLEAN[design]
     sample = clean_sample(design, replication, seed)
     data = sample.data
@@ -57,13 +63,39 @@ def clean_dataset(replication: int, seed: int, design: str) -> Iterator[Record]:
     redone = _not_replayed(design)
     authors = AuthorStream("E3", design, replication, seed=seed)
     other = AuthorStream("again", design, replication, seed=seed)
-    first = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, authors, ORDER)
-    second = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, other, redone)
+    first = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, authors, ORDER, em)
+    second = run_contenders(data, K, plan.m, N_REPLICATES, plan.starts, other, redone, em)
     if has_certificate(design):
         _, minimiser = solve_exactly(data, K, authors.rng)
         searched = minimiser.value
     else:
         searched = criterion(data, multistart(data, K, REFERENCE_STARTS, authors).labels)
+    return _Runs(sample, first, second, searched)
+
+
+@study(batch=40, together=True)
+def clean_dataset(replications: Sequence[int], seed: int, design: str) -> Iterator[Record]:
+    """Every method on some data sets of Table 2, against the least criterion that is known.
+
+    The methods that cannot be replayed run again on a second stream. The measures that end in
+    ``_again`` come from those, and show how much a cell owes to the stream.
+    """
+    em = EmBatch(CLEAN[design].n_groups)
+    all_runs = [run_all(replication, seed, design, em) for replication in replications]
+    fits, seconds = timed(em.fits)
+    em_fits = (TimedFit(fit, seconds / len(fits)) for fit in fits)
+    for replication, runs in zip(replications, all_runs, strict=True):
+        runs.first["emem"] = next(em_fits)
+        runs.second["emem"] = next(em_fits)
+        for record in _scored(runs, design):
+            yield {"replication": replication} | record
+
+
+def _scored(done: _Runs, design: str) -> Iterator[Record]:
+    """A record for each method."""
+    sample, first, second, searched = done
+    data = sample.data
+    redone = _not_replayed(design)
     records: dict[str, Record] = {
         method: {
             "method": method,
@@ -91,19 +123,23 @@ def results(runner: Runner) -> pd.DataFrame:
     return runner.run(clean_dataset, (Cell({"design": name}, n_datasets(name)) for name in CLEAN))
 
 
-@study(batch=50)
+@study(batch=10, together=True)
 def em_streams_dataset(
-    replication: int, seed: int, design: str, n_streams: int
+    replications: Sequence[int], seed: int, design: str, n_streams: int
 ) -> Iterator[Record]:
     """EM alone, on several streams."""
-    sample = clean_sample(design, replication, seed)
-    for index in range(n_streams):
+    samples = {replication: clean_sample(design, replication, seed) for replication in replications}
+    cases = list(product(replications, range(n_streams)))
+    em = EmBatch(CLEAN[design].n_groups)
+    for replication, index in cases:
         rng = named_rng("EM streams", design, index, replication, seed=seed)
-        labels = em_em(sample.data, CLEAN[design].n_groups, rng).labels
+        em.add(samples[replication].data, rng)
+    for (replication, index), fit in zip(cases, em.fits(), strict=True):
         yield {
+            "replication": replication,
             "stream": index,
-            "criterion": criterion(sample.data, labels),
-            "accuracy": agreement(labels, sample.labels),
+            "criterion": criterion(samples[replication].data, fit.labels),
+            "accuracy": agreement(fit.labels, samples[replication].labels),
         }
 
 

@@ -27,7 +27,6 @@ class Evidence(NamedTuple):
     real: pd.DataFrame
     boundaries: pd.DataFrame
     patterns: pd.DataFrame
-    locations: pd.DataFrame
     example: pd.DataFrame
 
 
@@ -41,7 +40,6 @@ def gather(runner: Runner) -> Evidence:
         real=real_data.optimiser_runs(runner),
         boundaries=real_data.boundary_runs(runner),
         patterns=real_data.planted_patterns(runner),
-        locations=location.accuracies(runner),
         example=location.example_means(runner),
     )
 

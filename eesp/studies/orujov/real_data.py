@@ -130,7 +130,7 @@ def _adaptive(data: Floats, stream: Stream) -> Fit:
     return adaptive_ensemble(replicates, N_REPLICATES, sharpness=3.0)
 
 
-def _robust_fits(data: Floats, stream: Stream) -> dict[str, Fit]:
+def robust_fits(data: Floats, stream: Stream) -> dict[str, Fit]:
     """The fits of Table 5, under the names of its rows and in the order in which they draw."""
     replicates = Replicates(data, 2, PLANTED_M, stream)
 
@@ -152,9 +152,9 @@ def _robust_fits(data: Floats, stream: Stream) -> dict[str, Fit]:
 
 
 @cache
-def _clean_fits(run: int, seed: int) -> dict[str, Fit]:
+def clean_fits(run: int, seed: int) -> dict[str, Fit]:
     """The fits of Table 5 to the tone data with no planted outliers."""
-    return _robust_fits(_solved("Tone", seed)[0], AuthorStream("E6clean", run, seed=seed))
+    return robust_fits(_solved("Tone", seed)[0], AuthorStream("E6clean", run, seed=seed))
 
 
 @study(batch=5)
@@ -171,13 +171,13 @@ def planted_pattern(replication: int, seed: int) -> Iterator[Record]:
     spoilt = clean.copy()
     signs = stream.rng.choice([-1.0, 1.0], N_PLANTED)
     spoilt[-1, planted] += signs * stream.rng.uniform(1, 2, N_PLANTED)
-    before = _clean_fits(0, seed)
-    own = _clean_fits(replication, seed)
+    before = clean_fits(0, seed)
+    own = clean_fits(replication, seed)
     flagged_before, flagged_after = [
         np.asarray(_adaptive(data, AuthorStream(name, replication, seed=seed)).flagged)
         for data, name in ((clean, "E6clean"), (spoilt, "E6flags"))
     ]
-    for method, fit in _robust_fits(spoilt, stream).items():
+    for method, fit in robust_fits(spoilt, stream).items():
         yield {
             "method": method,
             "clean_vs_minimiser": agreement(own[method].labels, minimiser.labels),

@@ -93,7 +93,7 @@ def _quantizer(geometry: str, seed: int) -> Floats:
     return settle(design.draw(named_rng("pop", geometry, seed=seed)).data, design.theta).theta
 
 
-def _error_curves(law: Law, rng: Generator) -> Record:
+def error_curves(law: Law, rng: Generator) -> Record:
     """For each B, the chance that a vote errs on the margin set: observed, and its two bounds."""
     count, n = law.agrees.shape
     accuracy = law.agrees.mean(axis=0)
@@ -176,7 +176,7 @@ def law_dataset(replication: int, seed: int, geometry: str) -> Iterator[Record]:
                 "vote_accuracy": agreement(vote, sample.labels),
                 "seconds": law.seconds,
             }
-            record |= _error_curves(law, stream.rng)
+            record |= error_curves(law, stream.rng)
         yield record
 
 

@@ -6,15 +6,14 @@ covariates for equal, and fits the line of least norm to them. A start that meet
 over one step on.
 """
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
-from numba.np.random.random_methods import buffered_bounded_lemire_uint32
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from eesp._core.jit import Floats, Ints, inner, kernel, variable
+from eesp._core.jit import Floats, Ints, instruction, kernel, variable
 from eesp._core.seeds import named_rng
 from eesp.regression.alternation import assign_and_trim
 from eesp.regression.groups import Scratch, make_scratch, refit
@@ -24,17 +23,23 @@ _SINGULAR = 1e-10  # a start's determinant
 _SAME_VALUE = 2e-5  # times 1 + x²: closer covariates fall under the rank tolerance of his solver
 
 
-@intrinsic
-def _fused_multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+def _fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, b, c), lambda context, builder, signature, values: builder.fma(*values)
 
 
-@inner
+@instruction(_fma)
+def _fused_multiply_add(a: float, b: float, c: float) -> float:
+    """a b + c, rounded once."""
+    return float(Fraction(a) * Fraction(b) + Fraction(c))
+
+
+@kernel
 def _up_to(most: int, rng: Generator) -> int:
-    return variable(buffered_bounded_lemire_uint32(rng.bit_generator, most)) if most else 0
+    """A uniform whole number from 0 to ``most``."""
+    return int(rng.integers(0, most + 1))
 
 
-@inner
+@kernel
 def _holds(values: Ints, count: int, value: int) -> bool:
     found = False
     for i in range(count):
@@ -42,7 +47,7 @@ def _holds(values: Ints, count: int, value: int) -> bool:
     return found
 
 
-@inner
+@kernel
 def choose(n: int, out: Ints, rng: Generator) -> None:
     """``rng.choice(n, len(out), replace=False)``: Floyd's algorithm, then a shuffle."""
     for i in range(len(out)):
@@ -82,12 +87,12 @@ def subsets_and_coins(members: NDArray[np.float32], size: int, coins: Ints, rng:
             coins[row, i] = _up_to(1, rng)
 
 
-@inner
+@kernel
 def _is_one_value(low: float, high: float) -> bool:
     return abs(high - low) <= _SAME_VALUE * (1 + low * low)
 
 
-@inner
+@kernel
 def _first_step(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> None:
     x, y, labels = data[1], data[2], scratch.labels
     assign_and_trim(data, theta, n_kept, scratch)
@@ -108,7 +113,7 @@ def _first_step(data: Floats, theta: Floats, n_kept: int, scratch: Scratch) -> N
             theta[k, 1] = theta[k, 0] * low
 
 
-@inner
+@kernel
 def _start(
     data: Floats, theta: Floats, n_kept: int, units: Ints, rng: Generator, scratch: Scratch
 ) -> None:
@@ -125,7 +130,7 @@ def _start(
         if d == 2:
             a, b = own[0], own[1]
             theta[k, 1] = (y[b] - y[a]) / (x[b] - x[a])
-            theta[k, 0] = _fused_multiply_add(-theta[k, 1], x[a], y[a])  # type: ignore[call-arg]
+            theta[k, 0] = _fused_multiply_add(-theta[k, 1], x[a], y[a])
             shared = _holds(units, k * d, a) or _holds(units, k * d, b)
             delicate |= shared or _is_one_value(x[a], x[b])
     if delicate:

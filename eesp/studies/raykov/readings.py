@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from eesp._core.jit import Floats, Ints, inner
+from eesp._core.jit import Floats, Ints, kernel
 from eesp._core.seeds import named_rng
 from eesp.mixture import gibbs, split_merge, sweeps
 from eesp.mixture.gibbs import N_CLUSTERS, Chain
@@ -101,7 +101,7 @@ def posterior_states(
     return labels, auxiliaries
 
 
-@inner
+@kernel
 def expected_moves(
     model: Whitened,
     prior: Factors,
