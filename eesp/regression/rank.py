@@ -29,16 +29,19 @@ def _triangle(data: Floats, members: Ints, weights: Floats | None) -> Floats:
 
 def _gram_schmidt(triangle: Floats) -> tuple[float, Flags]:
     """The last column's residual sum of squares, and which of the others are not redundant."""
-    columns = triangle.T.copy()
+    units = np.abs(triangle).max(axis=0).clip(min=1)  # so that no square overflows
+    columns = (triangle / units).T.copy()
+    negligible = NEGLIGIBLE / units / units
     squares = np.vecdot(columns, columns)
     is_useful = np.zeros(len(columns) - 1, bool)
     for j, column in enumerate(columns[:-1]):
         left = column @ column
-        is_useful[j] = left > max(_REDUNDANT * squares[j], NEGLIGIBLE)
-        if left > max(_ROUNDING * squares[j], NEGLIGIBLE):
+        is_useful[j] = left > max(_REDUNDANT * squares[j], negligible[j])
+        if left > max(_ROUNDING * squares[j], negligible[j]):
             direction = column / np.sqrt(left)
             columns[j + 1 :] -= np.outer(columns[j + 1 :] @ direction, direction)
-    return float(columns[-1] @ columns[-1]), is_useful
+    unit = float(units[-1])
+    return float(columns[-1] @ columns[-1]) * unit * unit, is_useful
 
 
 def by_group(
