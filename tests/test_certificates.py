@@ -4,11 +4,13 @@
 """
 
 import collections
+import itertools
 import sys
 import traceback
 import warnings
 from contextlib import ExitStack
 from fractions import Fraction
+from types import SimpleNamespace
 from unittest import mock
 
 import naive
@@ -112,6 +114,9 @@ def check_kmeans(solver, rng):
         return [Turn(SEARCHES[solver](best, rng))]
 
     with ExitStack() as patches:
+        # A clock that ticks when it is read, so that a slow machine gets as far as a fast one.
+        clock = SimpleNamespace(monotonic=itertools.count(0, 0.0003).__next__)
+        patches.enter_context(mock.patch("eesp._core.search.time", clock))
         patches.enter_context(mock.patch.object(branch_and_cut, "_STEPS_IN_A_ROUND", 5))
         if solver in SEARCHES:
             patches.enter_context(mock.patch.object(unrestricted, "_turns", alone))
