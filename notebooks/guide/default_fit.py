@@ -509,7 +509,7 @@ def prepare(design, y):
     data.design = design
     data.y = y
     data.z = stats.zscore(design[:, 1:])
-    data.h = np.full(len(y), data.gap**2 / (2 * np.pi))
+    data.h = np.full(len(y), data.gap**2 / 4)
     return data
 
 
