@@ -98,7 +98,9 @@ class Build:
         if self.fresh:
             environment["EESP_STUDY_CACHE"] = str(staging / "studies")
         parameters = {"profile": self.profile, "seed": self.seed, "n_datasets": self.n_datasets}
-        sources = {name: contents.source_of(name, self.sources) for name in names}
+        # From the back: the chapters that can use one core only are late in the book, and should
+        # not be left for last. The scorecard is early, and would wait for everyone's studies.
+        sources = {name: contents.source_of(name, self.sources) for name in reversed(names)}
         self.report(f"Executing {len(names)} chapter(s) at the {self.profile} profile")
         notebooks = {}
         executor = Executor(parameters, environment)

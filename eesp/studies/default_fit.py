@@ -119,7 +119,7 @@ def coverage(plan: Design, sample: Sample, fit: ClusterwiseRegression) -> Record
     return {"bootstrap": np.mean(bootstrap), "groups known": np.mean(groups_known)}
 
 
-@study(batch=10)
+@study(batch=10, threaded=False)
 def paper_design(replication: int, seed: int, design: str, epsilon: float) -> Iterator[Record]:
     """One data set of a design of Table 3. The slower methods run on the first few only."""
     plan = CONTAMINATED[design]
@@ -163,7 +163,7 @@ def _shows_the_cloud(fit: ClusterwiseRegression, sample: Sample) -> bool:
     return bool(n_both >= MOSTLY * max(is_member.sum(), sample.outliers.sum()))
 
 
-@study(batch=10)
+@study(batch=10, threaded=False)
 def cloud(replication: int, seed: int, epsilon: float, n_clusters: int | str) -> Iterator[Record]:
     """One data set with a cloud of leverage points: are the lines found, and is it a group?"""
     sample = fresh_sample(LEVERAGE, epsilon, replication, seed)
@@ -185,7 +185,7 @@ def cloud_results(runner: Runner) -> pd.DataFrame:
     return runner.run(cloud, cells)
 
 
-@study(batch=10)
+@study(batch=10, threaded=False)
 def trimming(replication: int, seed: int, trim: float, n_starts: int) -> Iterator[Record]:
     """The trimmed likelihood on one data set of three clean lines."""
     sample = fresh_sample("K3-par", 0.0, replication, seed)
@@ -205,7 +205,7 @@ def trimming_results(runner: Runner) -> pd.DataFrame:
     return runner.run(trimming, cells)
 
 
-@study(batch=10)
+@study(batch=10, threaded=False)
 def background(replication: int, seed: int, design: str) -> Iterator[Record]:
     """Every method on one data set with uniform background noise."""
     plan = CONTAMINATED[design]
@@ -227,7 +227,7 @@ def _is_large(plan: Scenario) -> bool:
     return plan.n * plan.p > LARGE
 
 
-@study(batch=5)
+@study(batch=5, threaded=False)
 def scenario(replication: int, seed: int, family: str, name: str) -> Iterator[Record]:
     """The default fit and the true parameters on one data set of the suite."""
     plan = SUITE[family][name]
@@ -320,7 +320,7 @@ def try_weakness(
     return sample, fit, symptom(fit, sample)
 
 
-@study(batch=10)
+@study(batch=10, threaded=False)
 def weakness(replication: int, seed: int, name: str) -> Iterator[Record]:
     """Whether the default fails on one data set."""
     _, _, failed = try_weakness(name, replication, seed)

@@ -36,16 +36,20 @@ class Cell(NamedTuple):
     replications: int
 
 
-def study(batch: int, together: bool = False) -> Callable[[Unit], Unit]:
+def study(batch: int, together: bool = False, threaded: bool = True) -> Callable[[Unit], Unit]:
     """Declare ``unit(replication, seed, **arguments)``, whose results may then be cached.
 
     It must draw its random numbers from ``named_rng`` alone. ``batch`` replications share a file.
     With ``together``, the unit is given all those at once, and each record names its replication.
+    A unit that is mostly Python should not be ``threaded``: its threads would only wait for each
+    other. It then takes one core, unless there is a scheduler.
     """
 
     def declare(unit: Unit) -> Unit:
         # Taken at import, so that it describes the code that runs even if the file is edited.
-        vars(unit).update(batch=batch, together=together, digest=code_digest(unit.__module__))
+        vars(unit).update(
+            batch=batch, together=together, threaded=threaded, digest=code_digest(unit.__module__)
+        )
         return unit
 
     return declare
