@@ -177,8 +177,9 @@ class Runner:
         compute = partial(_compute, unit, getattr(unit, "digest", None))
         with ExitStack() as stack:
             if self.scheduler is None:  # kernels release the interpreter lock, so threads will do
+                jobs = self.jobs if getattr(unit, "threaded", True) else 1
                 threads = Parallel(
-                    self.jobs, backend="threading", return_as="generator_unordered", batch_size=1
+                    jobs, backend="threading", return_as="generator_unordered", batch_size=1
                 )
                 results = threads(delayed(compute)(*item) for item in batches.items())
             else:

@@ -236,7 +236,6 @@ where it may trim more rows than the smaller group has.
 With `n_clusters="auto"`, and leaving out the data sets with a cloud, the count is right in {glue:text}`found_two` of those with two lines, and in
 {glue:text}`found_three` of those with three.
 
-(default-cloud)=
 ### A compact cloud is a group
 
 The outliers of the leverage design fill a small rectangle, far to the right of the other rows. Their responses are not much more spread out than those of a group. But the default's outliers are diffuse by definition, so it takes this cloud for a group.

@@ -127,7 +127,6 @@ The table leaves out the paper's theorems, since an experiment cannot confirm a 
 [Theorem 4.17](orujov-theorem-4-17) asks for far larger subsamples than any that we simulate.
 [Its chapter](subsample_size) shows what happens at the small sizes that are used in practice.
 
-(fresh-claims)=
 ## On fresh data sets
 
 At the paper's seed the table above uses the very data sets from which the author drew his claims. It would therefore
