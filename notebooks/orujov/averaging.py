@@ -80,8 +80,8 @@ and the reference.
 
 **A correction to the paper.** The paper has only Assumption 4.2, but Proposition 4.20 (ii), Theorem 4.21
 and Proposition 4.23 (i) below need {eq}`orujov-averaging-map`. Assumption 4.2 is not enough, because
-different lines can give the same classifier. Suppose that replicate $b$ multiplied the gap between its two
-lines by $b$, and kept their average. Every unit would keep its nearer line, so Assumption 4.2 would still
+different lines can give the same classifier. Suppose that replicate $b$ moved its two lines apart until
+the gap between them was $b$ times as large, and left their average unchanged. Every unit would keep its nearer line, so Assumption 4.2 would still
 hold. But the mean of the coefficients would not converge.
 
 ## The variance of the average
@@ -191,8 +191,8 @@ variance of an average of ten replicates.
 ## The limit of the average
 
 As $B$ grows, the vote tends to the likeliest label of a replicate, and the average tends to the expected
-coefficients of a replicate. How far are those from the target? We measure a set of lines by its largest
-member,
+coefficients of a replicate. How far are those from the target? We measure the size of a set of lines by
+the largest norm among their coefficient vectors,
 
 $$
 \|\theta\|_{\max} = \max_k\|\theta_k\|,
@@ -245,8 +245,8 @@ Average over the data. The last claim is the definition of $\mathrm{D}$.
 condition. That is right if the match in Assumption 4.8 is the one that attains $\mathrm{D}$. But
 Algorithm 1 aligns by the least *sum* of squared distances, which need not make the *largest* distance
 least. For example, let $\theta^\star$ be the pair $(0, 0), (4, 0)$, and let a replicate be $(0, 0), (1, 4)$.
-In this order the squared distances are 0 and 25. In the other order they are 16 and 17. The sum prefers
-the first order, and $\mathrm{D}$ the second.
+In this order the squared distances are 0 and 25. In the other order they are 16 and 17. The first order
+has the smaller sum, so Algorithm 1 chooses it. The second has the smaller maximum, so it attains $\mathrm{D}$.
 
 The theorem does not say that the limit $\theta^{(m)}$ equals $\theta^\star$. The limit is the mean of a fit
 to only $m$ units, and such a fit is biased. We can see the bias on the running example. There the data are
@@ -431,7 +431,7 @@ $$
 Both means lie in the closed convex hull of $\Theta$, which has the same diameter as $\Theta$. That gives
 the bound. In the special case $\nu'_k = \nu_\ell$.
 
-(ii) A replicate is right if it is aligned and then right. That has probability at least
+(ii) One way for a replicate to be right is to be aligned correctly and also give the target label. That has probability at least
 $(1 - \alpha)\bar q$. If $\alpha < \bar q - 1/2$, then
 
 $$

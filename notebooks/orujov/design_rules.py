@@ -60,7 +60,7 @@ contamination = 0.1
 r"""
 ## 1. Put the subsample size in the window
 
-A subsample must be neither too small nor too large. A replicate is admissible only if each group has $d + 1$
+A subsample must be neither too small nor too large. A replicate is admissible only if each group has at least $d + 1$
 units, and a subsample holds $m\pi_{\min}$ units of the smaller group on average. That sets a lower limit on $m$.
 Outliers set an upper limit, because a larger subsample is less likely to be clean. By
 [Proposition 4.24](orujov-proposition-4-24), the vote is safe while more than half of the replicates are both
@@ -197,8 +197,8 @@ for (units, gamma), B in needed.items():
 
 # %% [markdown]
 r"""
-A thousand times as many units need less than twice as many replicates, but a tenth of the $\gamma$ needs a
-hundred times as many. So a few hundred replicates settle every unit at which the vote is not close. No $B$ helps
+A thousand times as many units need less than twice as many replicates, but dividing $\gamma$ by ten multiplies
+the number of replicates by a hundred. So a few hundred replicates settle every unit at which the vote is not close. No $B$ helps
 at a unit where most replicates are wrong. There we must change $m$, the solver or the reference.
 
 ## 4. For the minimum, select and polish
@@ -263,9 +263,10 @@ preference to trimming at a guessed level. In the paper's experiments, trusting 
 sharpness of $\lambda = \infty$) did as well as the weighted vote.
 
 :::{admonition} Orujov has since narrowed this advice
-He still offers a revised Algorithm 2 for data whose contamination is unknown, but he now claims less for it
-against trimming at a guessed level. In his later experiments, a trimming method (TCLUST-REG) at a fixed level of 30%, followed
-by reweighting and a new step that recovers lost groups, was on average as accurate up to 20% of outliers. With
+He still offers a revised Algorithm 2 for data whose contamination is unknown, but he now claims less of an
+advantage over trimming at a guessed level. In his later experiments, a trimming method (TCLUST-REG) at a fixed level of 30% was followed
+by reweighting and by a new recovery step, which looks for a group that was trimmed away. With up to 20% of outliers,
+this was on average as accurate as his method. With
 more outliers, higher fixed levels were more accurate than his method. So generous trimming with those two steps
 is a reasonable alternative, though this package does not have the recovery step. See [what happened next](later).
 :::
@@ -293,7 +294,8 @@ book.glue(
 # %% [markdown]
 r"""
 On this data set, {glue:text}`accuracy:.0%` of the clean units get the right label. The fit flags {glue:text}`flagged:.1%` of the
-units, and in truth {glue:text}`planted:.1%` are outliers. The errors here are normal. If they were not, the share of the
+units, and in truth {glue:text}`planted:.1%` are outliers. (The simulation makes each unit an outlier with
+probability $\varepsilon$, so their share varies between data sets.) The errors here are normal. If they were not, the share of the
 units flagged would not be a reliable estimate of the contamination.
 
 The rules do not cover outliers that are also far out in $x$. The paper warns that the method fails once these

@@ -115,7 +115,7 @@ a_i &= g(u_i; \theta_{z_i}) - \min_k g(u_i; \theta_k) .
 \end{aligned}
 $$
 
-Each $a_i$ is at least zero, and is zero just when $z_i$ names a nearest line. The labels are free of one another, so
+Each $a_i$ is at least zero, and is zero just when $z_i$ names a nearest line. Each label can be chosen separately, so
 all the $a_i$ can be zero at once. That is the first claim.
 
 It follows that the infimum of $F_S$ is $|S| \inf R_S$. Any pair exceeds it by
@@ -285,8 +285,8 @@ $$
 F(h_\theta) = \min_{\theta'} \sum_{i=1}^n g\bigl(u_i; \theta'_{h_\theta(u_i)}\bigr) .
 $$ (orujov-estimator-score)
 
-The pilots take no part in the vote. Every replicate is aligned to one of them, so the voters would
-otherwise depend on each other, and [the theory of the vote](vote) needs them to be independent.
+The pilots take no part in the vote. Every replicate is aligned to the best pilot, and so depends on the
+pilots. If they voted too, the voters would depend on each other, and [the theory of the vote](vote) needs them to be independent.
 """
 
 
@@ -355,8 +355,8 @@ the paper considers for turning the replicates into a single labelling $\tilde z
 | Selection | The label given by the replicate with the least score {eq}`orujov-estimator-score` |
 
 Selection keeps just one replicate, so it needs no alignment. Whatever the rule, we end by refitting each
-line to all the units of its group. If a group is empty, it keeps the line that its rule gave, or its mean
-line if the rule was the vote.
+line to all the units of its group. An empty group cannot be refitted, so it keeps the line that the rule
+gave it. The vote gives no lines, so under that rule an empty group takes its mean line.
 """
 
 

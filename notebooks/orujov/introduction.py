@@ -345,8 +345,8 @@ def elemental_start(design, y, n_groups, rng):
 
 # %% [markdown]
 r"""
-Alternation must end. Assigning, keeping and refitting each minimise the sum of squares while the rest
-is held fixed, so no step can raise the sum. Every line is either a starting line or the fit to some
+Alternation must end. Each step chooses one thing (the labels, the kept units or the lines) to minimise the sum of
+squares, and holds the others fixed. So no step can raise the sum. Every line is either a starting line or the fit to some
 subset of the units, so only finitely many $\theta$ can occur. As long as the sum keeps falling, no
 $\theta$ can occur twice.
 
@@ -503,7 +503,7 @@ and must be told how many to leave out. *Reweighting* afterwards takes back the 
 needlessly {cite:p}`dotto2018`. Another approach gives the errors a heavy-tailed distribution
 {cite:p}`yao2014`.
 
-What the paper adds is to solve each subsample *exactly*. Each small fit is then a well-studied object,
+The paper's new idea is to solve each subsample *exactly*. Each small fit is then a well-studied object,
 the empirical quantizer {cite:p}`pollard1981`, which the [next chapter](estimator) defines. That makes it
 possible to analyse the vote. The paper also lets the ensemble estimate how much to trim.
 
@@ -517,7 +517,8 @@ possible to analyse the vote. The paper also lets the ensemble estimate how much
 
 ## Exercises
 
-**1.** With 10% of outliers in a large data set, what share of subsamples of 8 units is clean? And of 80 units?
+**1.** With 10% of outliers in a large data set, what share of the subsamples of 8 units hold no outlier? And of
+those of 80 units?
 
 :::{admonition} Solution
 :class: dropdown

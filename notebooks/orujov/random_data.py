@@ -193,8 +193,8 @@ Divide by $B^2$.
 
 To estimate $\rho_i$ we need the variance of $Q_i$. The variance of the observed vote shares would be too
 large, because it includes the noise of drawing the replicates. So we split each data set's replicates into
-two halves, and take the covariance between the vote shares of the halves. Their noise is independent, and
-drops out. We then predict the variance for ensembles of 5 and 75 by {eq}`orujov-random-data-variance`, and
+two halves, and take the covariance between the vote shares of the halves. Given the data, the two halves are
+drawn independently, so the noise of drawing adds nothing to this covariance. We then predict the variance for ensembles of 5 and 75 by {eq}`orujov-random-data-variance`, and
 compare it with what we observe.
 """
 
@@ -241,8 +241,8 @@ book.table(
 r"""
 The last two columns agree, and at $B = 75$ both are well above the variance that independent replicates
 would have. The correlations look small, but the term $\rho_i$ in {eq}`orujov-random-data-variance` does not
-shrink with $B$, so it dominates once $B$ passes $1/\rho_i$. Even an infinite ensemble has a vote share as
-variable as that of $1/\rho_i$ independent voters.
+shrink with $B$, so it dominates once $B$ passes $1/\rho_i$. Even in an infinite ensemble, the vote share
+varies as much as it would among just $1/\rho_i$ independent voters.
 
 ## Why the correlation is small
 
@@ -327,8 +327,8 @@ units of $S$. Its variance is at most $\mu_S(1 - \mu_S)$, where $\mu_S = \mathbb
 $Q_i = \mathbb{E}_Sf_S$, where $\mathbb{E}_S$ averages over subsamples.
 
 We use *Hoeffding's decomposition*. A square-integrable function of independent arguments is its mean
-plus a term for each non-empty set $T$ of them. That term depends only on the arguments in $T$, and has
-mean zero in each of them. So terms for different sets are uncorrelated, even if they come from different
+plus a term for each non-empty set $T$ of them. That term depends only on the arguments in $T$, and its
+mean over any one of them, with the others held fixed, is zero. So terms for different sets are uncorrelated, even if they come from different
 functions.
 
 Call the terms $f_{S,T}$. They vanish unless $T \subseteq S$, which has probability at most $m/n$. The
@@ -404,8 +404,8 @@ $$
 $$ (orujov-random-data-cantelli)
 
 It follows from Markov's inequality, applied to $(\mu - W + v/\delta)^2$. We can use it in two ways. We can
-apply it to $Q_i$, to bound the chance of an unlucky data set, and then add the chance of unlucky draws on
-any other data set. Or we can apply it directly to $\bar X_B$. These give the two bounds of the next
+apply it to $Q_i$, to bound the chance of an unlucky data set, on which $Q_i$ is low. We then add the chance
+that the vote errs although the data set is not unlucky. Or we can apply the inequality directly to $\bar X_B$. These give the two bounds of the next
 theorem.
 
 :::{admonition} Theorem 4.11 (finite B)
@@ -657,8 +657,8 @@ This distribution has a floor of {glue:text}`worst:.3f`. The real replicates, wi
 - If every subsample is accepted, the correlation is at most $m/n$.
 - As $B$ grows, the error of the vote tends to a floor: the chance of a data set on which the plurality
   label is wrong.
-- The envelope {eq}`orujov-random-data-envelope` bounds the floor. It can be far too high, but in the range of
-  Proposition 4.13 no bound from the same two moments is lower.
+- The envelope {eq}`orujov-random-data-envelope` bounds the floor. It can be far too high, but under the conditions of
+  Proposition 4.13 no bound that uses only the mean and the variance of the accuracy is lower.
 
 ## Exercises
 
@@ -668,7 +668,7 @@ when $Q_i$ is $0.4$ with probability $1/17$, and $0.825$ otherwise.
 :::{admonition} Solution
 :class: dropdown
 Both distributions have mean $0.8$ and variance $0.01$, so $\rho_i = 0.01/0.16 = 1/16$. The first is never
-below one half, and has no floor. The second has a floor of $1/17$. Correlation alone does not make
+below one half, so its floor is zero. The second has a floor of $1/17$. Correlation alone does not make
 a floor.
 :::
 

@@ -107,8 +107,8 @@ depends on the data and on its own draw, and not on the reference. By Assumption
 are independent given the data, and each has probability $p_{\hat z}$.
 
 (ii) Being perfect does not depend on the pilots, so its chance is still $p_{\hat z}$ once they are
-fixed. By the hypothesis, a perfect replicate gives unit $i$ the label $\hat z_i$. The first event
-lies within the second, so $p_{\hat z} \le Q_i$ for each $i$.
+fixed. By the hypothesis, a perfect replicate gives unit $i$ the label $\hat z_i$. So a replicate is at least
+as likely to give that label as to be perfect, and $p_{\hat z} \le Q_i$ for each $i$.
 
 For $K = 2$, a unit of the boundary set has $Q_i < 1/2$, and Theorem 4.4 (iii) shows that the vote
 fails there. By (i), the chance that selection fails tends to zero if $p_{\hat z} > 0$.
@@ -286,8 +286,9 @@ Here {glue:text}`basin:.0%` of the replicates lie in the basin, many more than a
 replicate and then selected, {eq}`orujov-selection-miss` would hold with this probability in place of
 $p_{\hat z}$.
 
-**A correction to the paper.** The paper makes that substitution for selection *followed by* alternation,
-which is what Algorithm 1 does. But Algorithm 1 polishes only the replicate that it selects, and that one
+**A correction to the paper.** The paper also substitutes the probability of lying in the basin for that of
+being perfect. It does so for selection *followed by* alternation, which is what Algorithm 1 does.
+But Algorithm 1 polishes only the replicate that it selects, and that one
 may lie outside the basin although others lie inside. So for Algorithm 1 the substitution is a guide, and
 not a theorem.
 

@@ -205,9 +205,9 @@ The smaller the group, the higher that threshold is.
 
 ## The target is near the truth
 
-The first step is to show that the quantizer usually agrees with the midpoint rule. The quantizer is what a
-replicate becomes as $m$ grows, so it inherits the bound of Assumption 4.14, and seldom misses the hidden
-label. The midpoint rule seldom misses it either. So the two rules seldom differ.
+The first step is to show that the quantizer usually agrees with the midpoint rule. As $m$ grows, a replicate
+tends to the quantizer. So the bound of Assumption 4.14 holds for the quantizer too, which therefore seldom
+misses the hidden label. The midpoint rule seldom misses it either. So the two rules seldom differ.
 
 :::{admonition} Lemma 4.16 (population mislabelling)
 :class: result
@@ -232,8 +232,8 @@ $$
 :::{admonition} Proof
 :class: dropdown
 Let $S$ be the first $m$ units of one infinite sample. For a cut $s$, let $e(s)$ be the chance that a unit
-is on the wrong side of it: in group 1 and above, or in group 2 and below. Let $e_m(s)$ be the share of $S$
-that is. If the replicate cuts at $\hat c_m$ and the quantizer at $c^\star$, then
+is on the wrong side of it: in group 1 and above, or in group 2 and below. Let $e_m(s)$ be the share of the
+units of $S$ that are on the wrong side. If the replicate cuts at $\hat c_m$ and the quantizer at $c^\star$, then
 
 $$
 \begin{aligned}
@@ -242,7 +242,7 @@ $$
 \end{aligned}
 $$
 
-Three facts join them.
+Three facts connect these two quantities.
 
 1. An empirical distribution function converges uniformly, almost surely (the Glivenko–Cantelli
    theorem). Applied to each group, this gives $\sup_s|e_m(s) - e(s)| \to 0$.
@@ -293,8 +293,8 @@ The second step is to show that the replicate also agrees with the midpoint rule
 large enough. The idea is simple. If $m\pi_{\min}$ is large, then both groups are well represented in the
 sample. By Assumption 4.14 nearly all the units of the sample are labelled correctly, so each fitted centre
 is nearly the sample mean of a true group. That mean is within about $\sigma/\sqrt{m\pi_{\min}}$ of $\mu_k$.
-So the replicate's cut is about that near to the midpoint, and the two rules can differ only at the few
-units that lie between.
+So the replicate's cut is within about the same distance of the midpoint. The two rules can differ only at
+the few units that lie between their cuts.
 
 The theorem has two thresholds: a least separation $\Delta_0$, and a least subsample size $m^*$. What
 matters is how they grow as the smaller group shrinks. Their exact values are needed only in the proof.
@@ -425,7 +425,8 @@ As $\delta^* < \pi/4$, the bracket is below $1 + 1/\sqrt2 < 7/4$. This gives the
 $\epsilon^*$. Adding $|\bar y_k - \mu_k| \le w$ gives the bound.
 
 **The order of the centres.** The first condition on $x_0$ makes the first term of $\epsilon^*$ at most
-$\sigma/(10\bar f)$. Since $\eta \ge 1/5$ and $m\pi \ge 400\bar f^2\log 40$, so is the second. Hence
+$\sigma/(10\bar f)$. Since $\eta \ge 1/5$ and $m\pi \ge 400\bar f^2\log 40$, the second term has the same
+bound. Hence
 
 $$
 \epsilon^* \le \frac{\sigma}{5\bar f}.
@@ -433,7 +434,8 @@ $$
 
 Among densities bounded by $\bar f$ the uniform has the least variance, $1/(12\bar f^2)$. Ours has variance
 at most 1, so $\bar f \ge 1/\sqrt{12}$ and $\epsilon^* < 0.7\sigma$. That is less than $\Delta/2$, since
-$\Delta \ge 5\sigma$. So $\hat\theta_1 < c < \hat\theta_2$, and our naming was the ordered one.
+$\Delta \ge 5\sigma$. So $\hat\theta_1 < c < \hat\theta_2$, and the names that we gave the fitted groups put
+their centres in increasing order, as the theorem asks.
 
 The replicate cuts at the average of its centres, which is within $\epsilon^*$ of $c$. It differs from the
 midpoint rule only between the two cuts. This proves (ii).
@@ -567,7 +569,8 @@ book.glue(lowest=accuracy.min(), proof=400 / (2 * np.pi) * np.log(40))
 
 # %% [markdown]
 r"""
-The curves are far apart on the left, and nearly coincide on the right. Even one expected unit of the
+In the left panel, against the subsample size, the curves are far apart. In the right panel, against the
+expected number of units from the smaller group, they nearly coincide. Even one expected unit of the
 smaller group gives an accuracy of at least {glue:text}`lowest:.2f`. For normal noise, the proof asks for
 $C_0 =$ {glue:text}`proof:.0f` such units. So the theorem has the right rate, but its constant is far too cautious.
 

@@ -128,7 +128,7 @@ $$
 The quantizer is harder to find, and we shall lean on the assumption in Definition 3.1 that it is unique.
 The population looks the same when we reflect it by $y \to -y$ or by $t \to -t$. So the reflection of a
 best pair of lines is also a best pair. *If* there is only one best pair, it must equal its own
-reflections. Only two kinds of pair do: a crossing pair $y = \pm bt$, and a horizontal pair $y = \pm a$.
+reflections. Only two kinds of pair have this symmetry: a crossing pair $y = \pm bt$, and a horizontal pair $y = \pm a$.
 Their risks are $\mathbb{E}(|Y| - b|t|)^2$ and $\mathbb{E}(|Y| - a)^2$, which are least at
 
 $$
@@ -196,7 +196,7 @@ r"""
 The best run ends at the crossing pair, up to sampling error. That is evidence and not a proof. From here
 on, we *assume* that the crossing pair is the unique $\theta^\star$ of this population.
 
-Its slopes are ±{glue:text}`slope:.3f`, a little steeper than the true ±1.5. Yet it too labels a unit by the sign of
+The slopes of $\theta^\star$ are ±{glue:text}`slope:.3f`, a little steeper than the true ±1.5. Yet these lines too label a unit by the sign of
 $ty$, so in this example $z^\star = z^B$. The Bayes risk is {glue:text}`bayes_risk:.1%`.
 
 ## What no method can do
@@ -336,7 +336,7 @@ can be right while its coefficients are biased.
 ## Computing the minimiser
 
 To test a theory about $\hat z$, we must be able to compute $\hat z$. Forty units can be split in two in
-$2^{39}$ ways, which is too many to try. But a minimiser gives each unit to the nearer of two lines, and
+$2^{39}$ ways, if we count the split that leaves one group empty. That is too many to try. But a minimiser gives each unit to the nearer of two lines, and
 very few partitions can arise in that way. For two lines and one covariate we can list them all.
 
 Let the lines be $a_k + b_kt$, with residuals $r_k = y - a_k - b_kt$. A unit prefers the first when
@@ -401,8 +401,8 @@ a vertex, where two constraints that are not parallel hold with equality. Ours a
 because the points do not all lie on one vertical line.
 
 The vertex is a line through two data points with different $t$. No third point lies on it, so every
-other unit is strictly on its old side. One of the four ways to count the two points restores their
-sides too. Hence the minimiser is a candidate. No candidate can do better, since each is a partition.
+other unit is strictly on its old side. Each of the two points may be counted as above or as below the
+line, and one of these four choices puts both on their old sides too. Hence the minimiser is a candidate. No candidate can do better, since each is a partition.
 
 (iii) There are at most $\binom{n}{2} \cdot 4 \cdot (n + 1)$ candidates. A group's residual sum of
 squares is a function of six sums over its units, as we show below. Fix the line and the sides of its

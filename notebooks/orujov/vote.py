@@ -164,8 +164,8 @@ By Assumption 4.1, given the data, the pairs $(S_b, \omega_b)$ with $b \ge 1$ ar
 pilots. So fixing the pilots too leaves them independent and identically distributed.
 
 Given $\mathcal{G}$, the data and the reference are constants. By Assumption 4.2, $h_b$ is then one
-fixed function of $(S_b, \omega_b)$. One function of independent, identically distributed arguments
-has independent, identically distributed values.
+fixed function of $(S_b, \omega_b)$. Applying the same function to independent, identically distributed
+arguments gives independent, identically distributed values.
 
 In particular $h_1(u_i), \dots, h_B(u_i)$ are $B$ independent draws from the same distribution on $K$ labels. The
 counts of such draws are multinomial, by definition.
@@ -173,7 +173,7 @@ counts of such draws are multinomial, by definition.
 
 Think of the fixed data as an urn that holds one ballot for each admissible subsample. The
 replicates draw from it with replacement. Many ballots in the urn are alike, but the draws are
-independent. This is also why the pilots do not vote: every ballot depends on them.
+independent. The pilots are left out of the vote to keep this independence, since every ballot depends on them.
 
 We can test the lemma. We divide the replicates into batches of 50, and count in each batch how many agree
 with $\hat z$ at a given unit. If the replicates are independent, these counts are binomial. So their
@@ -212,8 +212,8 @@ book.glue(
 
 # %% [markdown]
 r"""
-The twenty ratios run from {glue:text}`low:.2f` to {glue:text}`high:.2f`, so a single one that is a tenth away from 1
-means nothing. Their mean is {glue:text}`ratio:.3f`, with a standard error of {glue:text}`ratio_error:.3f`. There is no
+The twenty ratios run from {glue:text}`low:.2f` to {glue:text}`high:.2f`, so a single ratio can differ from 1 by a tenth
+through chance alone. Their mean is {glue:text}`ratio:.3f`, with a standard error of {glue:text}`ratio_error:.3f`. There is no
 sign of dependence. The control gives {glue:text}`control:.2f`, as it should.
 
 ## The limit of the vote
@@ -361,8 +361,8 @@ Adding over the $K - 1$ rivals gives the first bound. On the boundary set $\hat 
 rival, which gives the second.
 
 *The limit.* Grow the ensemble one replicate at a time. Every $\gamma_i$ is positive, so the first
-bound of (iii) has a finite sum over all $B$ and all $n$ units. The Borel–Cantelli lemma says that,
-of events whose chances have a finite sum, almost surely only finitely many occur. So
+bound of (iii) has a finite sum over all $B$ and all $n$ units. The Borel–Cantelli lemma says that if
+the chances of some events have a finite sum, then almost surely only finitely many of the events occur. So
 $\tilde z = z^{\text{pl}}$ from some $B$ on. Finally, $z^{\text{pl}} = \hat z$ exactly when
 $\mathfrak{B}$ is empty.
 :::

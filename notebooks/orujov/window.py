@@ -108,7 +108,7 @@ $$ (orujov-window-upper)
 Given the data and the pilots, the reference is fixed. Each replicate is then the same function of its own independent draw, so the replicates are independent and identically
 distributed. This is [Lemma 4.3](orujov-lemma-4-3).
 
-(i) Let $q_i$ be the probability that a replicate which is not clean gives the label $t_i$. The outliers may make it anything, but not negative. So
+(i) Let $q_i$ be the probability that a replicate which is not clean gives the label $t_i$. We know nothing about it, except that it is not negative. So
 
 $$
 Q_i = \pi_c Q^c_i + (1 - \pi_c) q_i \ge \pi_c Q^c_i .
@@ -190,8 +190,8 @@ Replicates that hold an outlier do not really all vote against the target, and i
 
 ### Subsample size against contamination
 
-We can watch both sides of the inequality $Q_i \ge \pi_c Q^c_i$. We put none, two, four or all six of its
-outliers into the running example, and run Algorithm 1 with $B = 200$. The target label of a unit is that of
+We can watch both sides of the inequality $Q_i \ge \pi_c Q^c_i$. We give the running example none, two, four or all
+six of its outliers, and run Algorithm 1 with $B = 200$. The target label of a unit is that of
 its nearer true line. At each unit, the share of the replicates that are right estimates $Q_i$. The share of
 the replicates that are right *and* clean estimates the lower bound $\pi_c Q^c_i$.
 """
@@ -371,8 +371,8 @@ $$
 r_{bi} = \min_k \bigl(y_i - x_i^\top \theta^{(b)}_k\bigr)^2 .
 $$
 
-We cannot use the mean of these squares, because a single outlier can make it as large as it likes. It takes
-half of the units to do that to the median, so we use the median, written $\operatorname{med}$, and convert it
+We cannot use the mean of these squares, because a single outlier can make the mean arbitrarily large. To do
+that to the median, half of the units would have to be outliers. So we use the median, written $\operatorname{med}$, and convert it
 to a standard deviation. If a residual is normal with standard deviation $\sigma$, then half of its
 distribution lies within $\Phi^{-1}(3/4)\,\sigma = 0.6745\,\sigma$ of zero, where $\Phi$ is the standard normal
 distribution function. Since $0.6745^2 \approx 0.4549$ and $1/0.6745 \approx 1.4826$,
@@ -428,7 +428,7 @@ s_k = 1.4826 \sqrt{\operatorname{med}\{r_i : k(i) = k\}} .
 $$ (orujov-window-group-scale)
 
 A group of fewer than 10 units uses the median over all $n$ units instead. Its own median would be unreliable,
-and so small a group may consist of outliers. Units that were flagged before count in these medians like any
+and a group that small may consist of outliers. Units that were flagged before count in these medians like any
 other. Unit $i$ is *flagged* if it lies more than 2.5 scales from its line, that is, if
 
 $$
@@ -695,7 +695,7 @@ def algorithm_2(design, y, draw, n_replicates, n_stages, sharpness):
 # %% [markdown]
 r"""
 The folded cell checks this code against the package, by giving both the same replicates. Their lines, flags
-and vote shares agree on the running example, and on 300 units from one of the paper's designs, with 20% of
+and vote shares agree on the running example, and on 300 units from one of the paper's simulation designs, with 20% of
 outliers.
 """
 
@@ -785,7 +785,7 @@ runs over all the units of a group, outliers included. The outliers all lie abov
 up.
 
 We can work out by how much. Let a share $\varepsilon < 1/2$ of each group be outliers. Half of the group lies
-below the median, and that half consists of clean units only. So it is a share $1/\{2(1 - \varepsilon)\}$ of
+below the median, and that half consists of clean units only. So that half makes up a share $1/\{2(1 - \varepsilon)\}$ of
 the *clean* units. Taking that quantile of the absolute value of a normal error shows that $s_k$ tends to
 $c\sigma$, where
 
@@ -849,8 +849,9 @@ $x$, a *leverage point*, can pull a line towards itself, and so escape being fla
 algorithm is `method="adaptive"`.
 
 Orujov [has since revised the algorithm](later), and added a screen for units with outlying covariates. He also
-claims less for it. In his later experiments, trimming a fixed 30% of the units, followed by reweighting and a
-new step that recovers lost groups, was on average as accurate up to 20% of outliers. Beyond that, trimming a
+claims less for it. His later experiments include a method that trims a fixed 30% of the units, reweights, and
+then looks among the discarded units for a group that was trimmed away. With up to 20% of outliers, that method
+was on average as accurate as his. With more outliers, trimming a
 larger fixed share of the units was more accurate.
 
 ## What this chapter showed
