@@ -111,8 +111,8 @@ assert sse(columns.X, stuck) > 2 * best.value
 
 # %% [markdown]
 r"""
-Lloyd's algorithm ends with one column split between two centres, while the other two columns have
-one centre between them. Every point is already at its nearest centre, so the algorithm cannot leave this *local
+Lloyd's algorithm ends with one column split between two centres, while the other two columns share
+a single centre. Every point is already at its nearest centre, so the algorithm cannot leave this *local
 minimum*. This time the optimum is the true groups, and it is the search that has failed.
 
 ## Thirty samples of each
@@ -189,7 +189,7 @@ figure.legend(
 book.figure(
     figure,
     "scaffold_figure4",
-    "The chains (above) and the columns (below): the worked samples, and the rates over all samples. The diamonds put the summary's words into numbers.",
+    "The chains (above) and the columns (below): the worked samples, and the rates over all samples. The diamonds are the summary's findings, which it gives in words and we have turned into percentages.",
     "The optimum cuts both chains across the middle, and the radius scaffold finds the chains. For the columns the "
     "optimum is the groups and every exact fit finds it, while a poor start of Lloyd's algorithm splits one column and merges two.",
 )

@@ -292,7 +292,7 @@ book.figure(
     figure,
     "scaffold_figure1",
     """Above, coverage against work. Below, exact fits on each scaffold and then four heuristics: their gaps, and their mean
-    distances from the true groups. Diamonds are the summary's figures, on another design; above, they are placed at our count of transitions.""",
+    distances from the true groups. Diamonds are the summary's figures, which come from another design. In the upper panel, their horizontal positions are our own counts of transitions.""",
     "Coverage climbs with the fraction of transitions kept. The SSE gaps differ widely between methods, and their distances from the true groups much less.",
 )
 table = (
@@ -413,8 +413,8 @@ book.glue(
 
 # %% [markdown]
 r"""
-Each line is a scaffold's coverage less the rate at which the restarts reach the optimum, with a 95%
-interval. Both methods see the same samples, so we take the difference sample by sample, which makes the
+Each line gives a difference, with its 95% interval: the scaffold's coverage minus the rate at which
+the restarts reach the optimum. Both methods see the same samples, so we take the difference sample by sample, which makes the
 interval narrower.
 
 The Gabriel and Delaunay graphs do beat the restarts, as in the summary. For 2-NN-MST the difference is
@@ -428,7 +428,7 @@ Not in every sample. Among our first 120 samples, the tree misses the optimum in
 of those, the tree's fit has a higher SSE than the optimum. Yet it is nearer to the true groups in
 {glue:text}`nearer:d` of them, and further in {glue:text}`further:d`.
 
-Averaged over all the samples, the tree's distance from the groups less the optimum's is
+In each sample, we subtract the optimum's distance from the true groups from that of the tree's fit. The mean difference over all the samples is
 {glue:text}`truer:+.3f` bits, with a 95% interval from {glue:text}`truer_low:+.3f` to {glue:text}`truer_high:+.3f`.
 Compare that with the {glue:text}`all_vi:.2f` bits by which the optimum itself misses the groups. Most of the
 distance is there whichever method we use, and no better search can remove it. The summary's figures

@@ -17,7 +17,7 @@ r"""
 An exact search on a scaffold finds the true optimum only if the scaffold admits it. Which graphs can be trusted to do so?
 
 We give three answers. The first is exact, but computing it costs as much as solving the unrestricted problem. The second is a condition on the distances within and between the clusters.
-The third needs no look at the data at all: if the points are drawn at random from a ball, then a nearest-neighbour graph with of the order of $\log n$ neighbours very probably keeps the optimum.
+The third needs no look at the data at all: if the points are drawn at random from a ball, then a nearest-neighbour graph very probably keeps the optimum, with a number of neighbours that grows only like $\log n$.
 
 **This chapter assumes** that you know [the scaffolds](graphs), especially the minimum spanning tree and the nearest-neighbour graph, and [the recurrence](recurrence). The third answer also uses
 a first course in probability: densities, the binomial distribution, and the *union bound*, which says that the chance that at least one of several events occurs is at most the sum of their chances.
@@ -76,7 +76,7 @@ examples that we need.
 - If the level is the distance between the two points, then $H_t$ is the radius graph with radius $t$.
 - Let each point rank the others by distance, with rank 1 for the nearest. The $q$-NN graph joins $i$ and $j$ when either gives the other a rank of at most $q$. So the level of the pair is the smaller of these two ranks. (A tie in distance goes to the point whose coordinates come first in dictionary order.)
 
-A block is connected as soon as the graph holds some spanning tree of the block, and the graph holds a tree as soon as $t$ reaches the tree's highest level. That highest edge is called the tree's *bottleneck*. A partition is admitted as soon as its last block is connected. So we define the level of a block,
+A block is connected as soon as the graph holds some spanning tree of the block, and the graph holds a tree as soon as $t$ reaches the tree's highest level. That highest edge is called the tree's *bottleneck*. A partition is admitted as soon as all its blocks are connected. So we define the level of a block,
 and the level of a partition, by
 
 $$
@@ -258,7 +258,7 @@ $$
 M(r) = \max_i \, \#\{j \ne i : \|x_j - x_i\| \le r\}.
 $$ (scaffolds-theory-count)
 
-The first condition below says that a minimum spanning tree (MST) of all the points will not leave a block to connect it, if every step out of the block is longer than the steps needed within it. The third turns a radius into a number of neighbours: if no point has more than $q$ others within the radius $r$, then its $q$ nearest neighbours include all of them.
+The first condition below asks that every step out of a block be longer than the steps needed within it. A minimum spanning tree (MST) of all the points then connects the block without going outside it. The third condition turns a radius into a number of neighbours: if no point has more than $q$ others within the radius $r$, then its $q$ nearest neighbours include all of them.
 
 :::{admonition} Deterministic coverage (appendix B.2)
 :class: result
@@ -351,7 +351,7 @@ They have a worse drawback. They are conditions on the optimum, and the optimum 
 Condition 3 gives the plan. We must show that each block of an optimum is connected at a small radius, and that no point has many others within that radius.
 
 Here is why $\log n$ appears. Scatter $n$ points at random over a region of volume 1. A given ball of volume $v$ is empty with a chance of about $e^{-nv}$. There is room for about $1/v$ such balls, so we expect some of them to be empty until $v$ is as large as about $(\log n)/n$.
-To walk through a block, then, our steps need only be long enough to cross an empty ball of that volume. And a ball of that volume typically holds about $nv = \log n$ points. So of the order of $\log n$ neighbours should be enough.
+To walk through a block, then, our steps need only be long enough to cross an empty ball of that volume. And a ball of that volume typically holds about $nv = \log n$ points. So a number of neighbours that grows like $\log n$ should be enough.
 
 This argument would fail if a block filled a very thin region, since a walk within the block could then be stopped by a much smaller empty space. Much of the proof goes into ruling that out.
 
@@ -624,7 +624,7 @@ The proof never assumes that the population has only one best set of centres, th
 
 - In a nested family of scaffolds there is an exact threshold at which the graph first covers, but finding it is as hard as the unrestricted problem.
 - A graph is sure to cover if the optimum's blocks can be connected by short enough steps. These conditions are sufficient but not necessary, and they refer to the unknown optimum.
-- For independent points whose density on a ball is bounded above and away from zero, of the order of $\log n$ nearest neighbours keep every optimum, with a probability that tends to one. The theorem gives a rate, and not a usable number of neighbours.
+- Let the points be independent, with a density on a ball that is bounded above and away from zero. Then a graph with $O(\log n)$ nearest neighbours keeps every optimum, with a probability that tends to one. The theorem gives a rate, and not a usable number of neighbours.
 
 ## Exercises
 

@@ -219,7 +219,7 @@ book.glue(
 r"""
 Read down the table. Going from single linkage to the exact fit removes the search term. Going to the denser scaffold then
 removes the scaffold term. What is left in the last row is due to sampling alone. Do not read the terms as separate savings,
-however. The reassignment term can give back a part of the first two, and the sampling term changes with the fit.
+however. The reassignment term can be negative and cancel a part of the first two, and the sampling term changes with the fit.
 
 One gap does not appear in {eq}`scaffolds-discussion-terms` at all, and the figure shows it. Even the population's best
 partition is not the true groups. The best centres have a risk of {glue:text}`least_risk:.2f`, while the means of the true
@@ -243,8 +243,8 @@ a positive effect goes the summary's way. Then we find a 95% interval for it, an
 - Otherwise there is *no clear difference*.
 
 A first, smaller round of these experiments left many comparisons open. We used it to choose the numbers of samples and starts,
-and then drew fresh ones. The small samples of real data are still those of the first round, and the comparisons of errors keep
-its data sets.
+and then drew fresh ones. There are two exceptions: the small samples of real data, and the data sets on which we compare the samplers' errors,
+are still those of the first round.
 """
 
 # %%
@@ -298,7 +298,7 @@ book.figure(
 book.table(
     compared[directions.COLUMNS],
     "scaffold_directions",
-    "The same effects in numbers. The summary does not say which kind of single start its Soybean gain is over.",
+    "The same effects in numbers. The summary does not say which kind of single start it compares with the tree on Soybean.",
     ".3f",
 )
 verdicts = compared.groupby("case")["here"].first()
@@ -340,7 +340,7 @@ Read the figure from the top. Each panel has its own unit, and "points" are perc
 
 **Scaffolds against restarts.** Exact fits on the Delaunay and Gabriel graphs reach the optimum more often than restarted
 k-means++ does. The sparser 2-NN-MST has neither of the advantages that the summary reports: both its intervals exclude the
-summary's values. So does the interval for the distance from the true groups, where the optimum and the restarts hardly differ.
+summary's values. The optimum and the restarts hardly differ in their distance from the true groups, and that interval also excludes the summary's value.
 
 **Real data.** All five comparisons of the tree with single starts go the summary's way. The summary reports what one start did,
 so we [count the starts](uci) that the tree beats and those that it loses to, and leave out ties. On small samples, more

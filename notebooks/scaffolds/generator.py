@@ -209,7 +209,7 @@ $|S \setminus B| \ge |S \setminus A| \ge k - 1$, so rule 3 does not drop the nod
 
 *Each block appears once.* At a branch, $A$ fits exactly one child, according to whether it holds $v$. So it follows a single line of
 nodes, down to one with an empty frontier. There $A = B$. For otherwise, being connected, $A$ would hold a neighbour of $B$ outside $B$, and
-all of those are refused. Any node that outputs $A$ is fitted by $A$, as are its ancestors, so it is this node.
+all of those are refused. If any node outputs $A$, then $A$ fits that node and all the nodes above it. So that node is the end of the same line, and $A$ is output only once.
 
 *Every output is feasible.* The set $B$ holds $\min S$. It stays connected, since it gains only neighbours and connected sets that touch it.
 At an output, each component of $S \setminus B$ that touches $B$ does so at a refused point. So all the components are staying. Rule 2
@@ -425,7 +425,7 @@ the package's own.
 
 A block's SSE [cannot fall as the block grows](geometry), and the other blocks cost at least 0. So
 $\mathrm{SSE}(B)$ is a lower bound on every partition that a node can lead to. The package drops the node
-once that bound exceeds the best total found so far for the state. (To allow for rounding, it must do so
+once that bound exceeds the best total found so far for the state. (To allow for rounding, the bound must exceed that total
 by more than a relative $10^{-13}$.) When $k = 2$, the refused points must all lie in the one other block,
 which gives the better bound $\mathrm{SSE}(B) + \mathrm{SSE}(R)$.
 

@@ -304,7 +304,7 @@ Call the corners, the edges and the triangles the *faces* of the triangulation. 
 of the half-plane is convex, so if all those corners were outside, $p_j$ would be too. Choose a corner $w_j$ that is inside. At the ends, $w_0 = u$ and
 $w_m = v$.
 
-The smallest face of a place belongs to every triangle that holds the place. So $w_{j-1}$ and $w_j$ are both corners of $T_j$, and are equal or joined by an
+If a triangle holds $p_j$, then the smallest face that holds $p_j$ is that triangle, or one of its edges or corners. So $w_{j-1}$ and $w_j$ are both corners of $T_j$, and are equal or joined by an
 edge. Thus $w_0, \dots, w_m$ is a walk from $u$ to $v$ that stays in the half-plane.
 :::
 

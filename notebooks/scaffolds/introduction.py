@@ -332,8 +332,7 @@ for n in (8, 15, 30, 60):
 # %% [markdown]
 r"""
 With only 30 points there are already far too many partitions to try. A cleverer method is unlikely to escape this growth altogether,
-because the problem is *NP-hard* even for $K = 2$, when the dimension is part of the input {cite:p}`aloise2009`. That means that a method
-whose time is always polynomial in the size of the input would also solve a great many other problems for which none is known.
+because the problem is *NP-hard* even for $K = 2$, when the dimension is part of the input {cite:p}`aloise2009`. To see what that means, suppose that some method always solved it in a time polynomial in the size of the input. That method would give polynomial-time methods for a great many other problems, for which none is known.
 
 ## Lloyd's algorithm
 

@@ -360,7 +360,7 @@ on these data, a stronger pull lowers acceptance even when the neighbours are th
 
 For that question we need whole chains. We run eight samplers on each of 20 data sets, with $\kappa = 0.5$. The first
 five are the paper's: Gibbs scans alone, and Gibbs scans with one split-merge proposal in each sweep, which is generic,
-or guided by the 2-NN, the 3-NN or the permuted graph. Those use the package's reading, "edges". The other three are the
+or guided by the 2-NN, the 3-NN or the permuted graph. The guided moves among these use the package's reading, "edges". The other three are the
 3-NN sampler under our other readings.
 
 Each sampler runs two chains of 2,500 sweeps, and discards the first 500 sweeps of each. One chain starts with all the
@@ -422,7 +422,7 @@ That is no fault of the samplers. Our narrow base measure expects clusters that 
 posterior cuts each group into pieces. This gives a sampler many splits and merges to try, which suits our experiment.
 It also gives a poor estimate of $K$, and for that purpose you should use the package's default prior.
 
-The summary checks that its chains have mixed at three points in the run, but it names only the last. The two earlier
+The summary says that mixing was checked at three stages of the run, but it names only the last stage. The two earlier
 checkpoints in the next table are our choice.
 """
 
@@ -541,7 +541,7 @@ figure.legend(
 book.figure(
     figure,
     "scaffold_figure3",
-    "Each sampler against generic split-merge on the same data, with 95% intervals over data sets. A lower error is better, and so is a higher ESS. The crosses are the summary's ratios, each level with its prior.",
+    "Each sampler against generic split-merge on the same data, with 95% intervals over data sets. A lower error is better, and so is a higher ESS. The crosses are the summary's ratios, each drawn at the same height as our result for that prior.",
     "Three panels of ratios with intervals, for acceptance, error and effective samples. Acceptance is "
     "highest for the samplers whose anchors are edges. Three crosses in the 3-NN row mark published ratios above 1.",
 )

@@ -459,7 +459,7 @@ r"""
 
 Gibbs steps can be slow to make a large change. To divide a block in two, they must first send one point
 off alone, and then send others after it. The partitions on the way may be very improbable, even when
-the end of the way is probable. A *split-merge* move jumps over them, by proposing to split a whole
+the final partition is probable. A *split-merge* move jumps over them, by proposing to split a whole
 block or to merge two {cite:p}`jain2004`.
 
 A split at random would almost always be rejected. So our move builds its split with care, placing
@@ -935,7 +935,7 @@ It draws a new height at the current position, and then a new position at that h
 
 1. Put $y = \ell(v) + \log U$, with $U$ uniform on $(0, 1]$.
 2. Lay an interval of width $1/\sqrt\sigma$ over $v$, at a uniform offset. *Step out*: move each end outwards by that width until $\ell \le y$ there.
-3. Draw $v'$ uniformly in the interval. If $\ell(v') \ge y$, it is the new $v$. If not, *shrink*: make $v'$ the end on its side of $v$, and draw again.
+3. Draw $v'$ uniformly in the interval. If $\ell(v') \ge y$, it is the new $v$. If not, *shrink*: move one end of the interval in to $v'$, so that the interval still holds $v$, and draw again.
 
 The slice is an interval about $v$. So stepping out takes in all of it, and shrinking never cuts into it. The new $v$ is therefore uniform on the slice. Steps 1 and 3 are thus Gibbs steps for the uniform law on
 $\{(v, z) : 0 < z \le e^{\ell(v)}\}$, with $z = e^y$, and under that law $v$ has the density that we want. The width affects only the amount of work.
@@ -1076,7 +1076,7 @@ right.set(xlabel="v = log u", ylabel="density")
 book.figure(
     figure,
     "enumerated_posterior",
-    "Left: every pair of the eight points. Right: the slice sampler's draws for three blocks of eight points in all, and the exact density.",
+    "Left: the sampled and exact probabilities of sharing a block, for every pair of the eight points. Right: the slice sampler's draws when the eight points form three blocks, and the exact density.",
     "Left: the points lie on the diagonal. Right: a histogram with one peak follows a curve.",
 )
 

@@ -211,7 +211,7 @@ figure.legend(
 book.figure(
     figure,
     "uci_single_starts",
-    "Each dot is one start, and the tree beats the starts to the right of the line. The summary does not say which kind of single start its Soybean figure is over.",
+    "Each dot is one start, and the tree beats the starts to the right of the line. The summary does not say which kind of single start it compares with the tree on Soybean.",
     "A row of dots for each data set. For Iris, Wine and Breast Cancer most lie left of zero, where the tree loses.",
 )
 columns = [
@@ -446,8 +446,8 @@ book.glue(widest=(1 - ranges["bound"] / ranges["best"]).max())
 
 # %% [markdown]
 r"""
-The first two columns of numbers enclose the unrestricted optimum, and on all five data sets they are within
-{glue:text}`widest:.1%` of each other. The last two columns enclose the amount by which the tree's SSE exceeds it.
+The first two columns of numbers are lower and upper bounds on the least SSE of any partition. On all five data sets they are within
+{glue:text}`widest:.1%` of each other. The last two columns are lower and upper bounds on the percentage by which the tree's SSE exceeds that least SSE.
 
 ## The work
 
@@ -522,7 +522,7 @@ book.table(
 r"""
 Where the restarted fit beats the tree, its clusters fall into more than $K$ pieces on the tree, so no search
 on the tree could have found it. The table also shows single linkage, which cuts the same tree at its
-longest edges. Compare its SSE with the exact fit's in the first table, to see how much it is worth to choose
+longest edges. Compare its SSE with that of the exact fit in the first table, to see how much we gain by choosing
 the cuts well.
 
 ## True coverage, on samples

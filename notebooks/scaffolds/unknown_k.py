@@ -17,8 +17,8 @@ r"""
 The recurrence needs only a cost that is a sum over clusters. Can it choose the number of clusters too? And how near do the usual heuristics come to its answer?
 The answer depends on the cost, so we end by showing how the package sets a prior, and with it a cost, when you give none.
 
-**This chapter assumes** [the recurrence for a fixed $K$](recurrence) and [the planar samples](coverage). It uses the Dirichlet-process mixture, which it states briefly and
-[a later chapter](split_merge) derives.
+**This chapter assumes** [the recurrence for a fixed $K$](recurrence) and [the planar samples](coverage). It also uses the Dirichlet-process mixture. We state that model briefly here, and
+[an earlier chapter](split_merge) derives it.
 """
 
 # %% tags=["parameters"]
@@ -44,14 +44,14 @@ book = Chapter(profile, seed, n_datasets)
 r"""
 ## Any cost, any number of blocks
 
-Give each block $A$ a cost $c(A)$, and let $V(S)$ be the least total cost of a partition of the set $S$, into any number of blocks. Some block holds the lowest-numbered point of $S$, and the others are a best partition of what it leaves.
+Give each block $A$ a cost $c(A)$, and let $V(S)$ be the least total cost of a partition of the set $S$, into any number of blocks. In a best partition, one block holds the lowest-numbered point of $S$. The other blocks must form a best partition of the remaining points.
 So, just as [for a fixed $K$](recurrence),
 
 $$
 V(S) = \min_A \, \bigl[ c(A) + V(S \setminus A) \bigr], \qquad V(\emptyset) = 0,
 $$
 
-over the subsets $A$ of $S$ that hold that point. On a scaffold, $A$ must also be connected, which is the same as giving the other blocks an infinite cost.
+over the subsets $A$ of $S$ that hold that point. On a scaffold, $A$ must also be connected, which is the same as giving every disconnected block an infinite cost.
 """
 
 # %% tags=["twin"]
@@ -89,7 +89,7 @@ $$
 c(A) = \mathrm{SSE}(A) + \lambda.
 $$
 
-Here are our [eight points](introduction) at four prices.
+Here are the best partitions of our [eight points](introduction) for four values of the penalty.
 """
 
 # %%
@@ -109,7 +109,7 @@ for penalty in (30, 80, 200, 500):
 
 # %% [markdown]
 r"""
-If $\mathrm{OPT}(K)$ is the least SSE with $K$ clusters, the least cost is the minimum over $K$ of $\mathrm{OPT}(K) + \lambda K$. That is the lower edge of a family of lines.
+If $\mathrm{OPT}(K)$ is the least SSE with $K$ clusters, the least cost is the minimum over $K$ of $\mathrm{OPT}(K) + \lambda K$. For each $K$, that sum is a straight line when plotted against $\lambda$. So the least cost follows whichever line is lowest, as the next figure shows.
 
 **DP-means** {cite:p}`kulis2012` lowers the same cost by local steps.
 
@@ -119,7 +119,7 @@ If $\mathrm{OPT}(K)$ is the least SSE with $K$ clusters, the least cost is the m
    Otherwise move it to the nearest centre, if that is strictly nearer than its own. Of equally near centres, the oldest wins.
 4. Stop if no point moved. Otherwise drop the empty clusters and return to step 2.
 
-Every move lowers the cost, measured from the centres, and step 2 cannot raise it. So the method stops.
+Consider the sum of squared distances from the points to their current centres, plus the penalties. Every move lowers this cost, and step 2 cannot raise it. So the method stops.
 """
 
 
@@ -182,18 +182,18 @@ book.figure(
 
 # %% [markdown]
 r"""
-At $\lambda = 200$ DP-means never leaves its first cluster. It opens one only when a single point would save the penalty. It cannot see a clump that would save it together.
+At $\lambda = 200$ DP-means keeps all the points in one cluster. It opens a new cluster only when moving a single point there would save more than the penalty. So it misses a group of points that would save that much only by moving together.
 
 ## A posterior as the cost
 
 A [Dirichlet-process mixture](split_merge) with concentration $\alpha$ gives a partition the prior weight $\prod_A \alpha\, (|A| - 1)!$. Let $m(A)$ be the marginal likelihood of a block: the joint normal density of its points, with the mean and
-covariance integrated out under a normal-inverse-Wishart prior. The posterior is proportional to a product over blocks, so minus its logarithm is a sum, of the *collapsed scores*
+covariance integrated out under a normal-inverse-Wishart prior. The posterior is proportional to a product over blocks, so minus its logarithm is a sum over blocks. We call the terms of that sum the *collapsed scores*:
 
 $$
 c(A) = -\log \alpha - \log (|A| - 1)! - \log m(A).
 $$
 
-The same recurrence then finds the posterior mode. **MAP-DP** {cite:p}`raykov2016` is the heuristic. It takes the points in turn, and puts each where the total cost is least: in an existing cluster, or alone.
+The same recurrence then finds the posterior mode. **MAP-DP** {cite:p}`raykov2016` is a heuristic for the same problem. (MAP stands for maximum a posteriori.) It takes the points in turn, and puts each where the total cost is least: in an existing cluster, or alone.
 It stops after a pass in which nothing moves.
 """
 
@@ -215,8 +215,8 @@ def descend(cost, labels):
 
 # %% [markdown]
 r"""
-We take $\alpha = 1$, and a prior under which a cluster is expected to have a quarter of each column's standard deviation. Its covariance is inverse-Wishart with 4 degrees of freedom, and a diagonal scale of the columns' variances over 16.
-Its mean is normal about the data's mean, with that covariance over 0.05.
+We take $\alpha = 1$, and a prior under which a cluster is expected to have a quarter of each column's standard deviation. A cluster's covariance is inverse-Wishart with 4 degrees of freedom. The scale matrix is diagonal, and holds the columns' variances divided by 16.
+A cluster's mean is normal about the data's mean, with a covariance equal to the cluster's covariance divided by 0.05.
 """
 
 # %%
@@ -243,14 +243,14 @@ assert np.isclose(value, total_cost(collapsed, local))
 
 # %% [markdown]
 r"""
-Here MAP-DP reaches the mode, which under so narrow a prior keeps only the two closest pairs together. How often does it?
+Here MAP-DP reaches the mode. The prior expects such narrow clusters that the mode keeps only the two closest pairs together. How often does MAP-DP reach the mode on other data?
 
 ## The experiment
 
-**Our design** reuses the [120 planar samples](coverage), with $\lambda = 6$ and the prior above. Each heuristic gets the best of three runs. DP-means takes three orders. MAP-DP starts from random labels on one, two and three clusters.
+**Our design** reuses the [120 planar samples](coverage), with $\lambda = 6$ and the prior above. Each heuristic gets the best of three runs. The runs of DP-means visit the points in three random orders. The runs of MAP-DP start from random partitions into one, two and three clusters.
 
-A method is judged only on its own objective. Its *gap* is its cost less the complete graph's. That is a difference and not a ratio, since the collapsed score has no natural zero. We also give the
-[variation of information](coverage) from the true groups, which neither objective knows of.
+A method is judged only on its own objective. Its *gap* is the cost of its fit minus the least cost on the complete graph. That is a difference and not a ratio, since the collapsed score has no natural zero. We also give the
+[variation of information](coverage) between each fit and the true groups. Neither objective uses those groups.
 """
 
 # %% tags=["remove-input"]
@@ -292,11 +292,11 @@ book.table(
 
 # %% [markdown]
 r"""
-Compare rows within one objective. On the objective where it does worse, the Delaunay scaffold keeps the optimum in {glue:text}`delaunay:.0%` of the samples. The summary has all 120, for both. DP-means finds its optimum in
+Compare rows within one objective. The Delaunay scaffold keeps the optimum in {glue:text}`delaunay:.0%` of the samples under one objective, and at least as often under the other. In the summary it does so in all 120 samples, under both objectives. DP-means finds its optimum in
 {glue:text}`dp:.0%`, and MAP-DP in {glue:text}`map:.0%`.
 
-Is the exact mode nearer to the true groups? It is {glue:text}`exact_vi:.2f` bits from them. MAP-DP's distance less that is {glue:text}`further:+.2f` bits, with a 95% interval from {glue:text}`low:+.2f` to {glue:text}`high:+.2f`.
-With twelve points, even the mode is not close. The summary likewise finds that a better score need not bring truer groups.
+Is the exact mode nearer to the true groups than MAP-DP's fit is? On average the mode is {glue:text}`exact_vi:.2f` bits from them. We subtract the mode's distance from MAP-DP's, so a negative difference means that MAP-DP is nearer. The mean difference is {glue:text}`further:+.2f` bits, with a 95% interval from {glue:text}`low:+.2f` to {glue:text}`high:+.2f`.
+With twelve points, even the mode is not close. The summary likewise finds that a fit with a better score need not be nearer to the true groups.
 
 ## Where the prior comes from
 
@@ -320,10 +320,10 @@ print(f"sizes of the clusters: {np.bincount(wide.labels)}")
 
 # %% [markdown]
 r"""
-The true sizes are all twelve. Under that prior a cluster as narrow as the true ones is all but impossible, and so the posterior runs neighbours together. We need the spread *within* clusters. That takes a partition, which is what we set out to find.
-The way out of the circle is to try many partitions, which we call *starts*, and let each suggest its own prior.
+The true sizes are all twelve. Under that prior a cluster as narrow as the true ones is all but impossible, and so the posterior merges neighbouring clusters. We need the spread *within* clusters. But to measure that spread we need a partition, which is what we set out to find.
+The way round this difficulty is to try many partitions, which we call *starts*, and let each suggest its own prior.
 
-Suppose that a start has $K$ clusters of $n$ points in $d$ dimensions. Let $W$ be its pooled covariance: the sum of the outer products of the points' deviations from their clusters' means, over $n - K$.
+Suppose that a start divides $n$ points in $d$ dimensions into $K$ clusters. Let $W$ be its pooled covariance: the sum of the outer products of the points' deviations from their clusters' means, divided by $n - K$.
 The start suggests the prior
 
 $$
@@ -334,11 +334,11 @@ for a cluster's covariance $\Sigma$ and mean $\mu$, where $\bar x$ is the mean o
 
 - The degrees of freedom are $\nu = d + 2 + 10 d^2 / n$. With many points this is near $d + 2$, which lets the clusters' shapes differ freely. With few points for each entry of a covariance,
   it is larger, and holds the shapes close to $W$.
-- Under {eq}`suggested-prior`, the squared Mahalanobis distance of a mean from $\bar x$ has expectation $d / \kappa$. We choose $\kappa$ to match the start's means, but take at most 0.01.
+- Under {eq}`suggested-prior`, the squared Mahalanobis distance of a mean from $\bar x$ has expectation $d / \kappa$. (This is the squared distance in units of the cluster's own covariance.) We choose $\kappa$ so that this expectation equals the average over the start's means, but we cap $\kappa$ at 0.01.
   A small $\kappa$ makes each further cluster costly, which keeps one cloud from being cut in pieces.
 
 The constants 10 and 0.01 are not derived. We chose them on simulated and real data. Each start is scored by its log marginal posterior under its own prior, which is minus the sum of its collapsed
-scores, with $\alpha = 0.3$. For starts we cut the tree of Ward's method {cite:p}`ward1963` at each number of clusters.
+scores, with $\alpha = 0.3$. Our starts come from Ward's method {cite:p}`ward1963`, which repeatedly merges the two clusters whose union raises the SSE least. It gives one start for each number of clusters.
 """
 
 # %%
@@ -394,7 +394,7 @@ book.figure(
 
 # %% [markdown]
 r"""
-The score falls before it rises. So a search that began with one cluster, and split it only while the score improved, would never leave it. A list of starts steps over the trough.
+The score falls before it rises. So a search that began with one cluster, and split it only while the score improved, would stop at one cluster. By scoring a whole list of starts, we also see the higher scores beyond the dip.
 
 The package follows this rule with a longer list. It runs Ward's method on several scalings of the columns, and adds the partitions of Gaussian mixtures.
 [The reference](../api.md#the-default-prior) gives the list. The prior of the best start is then fixed, and the chains are free to move to any other partition.
@@ -421,7 +421,7 @@ A prior that is set from the data in this way is called *empirical Bayes*. It us
 
 - The recurrence minimises any cost that is a sum over clusters, and so can choose their number. A penalised SSE and minus a log posterior are two such costs.
 - DP-means and MAP-DP lower those costs one point at a time, and can stop short of the minimum. The exact minimum need not be close to the true groups either.
-- A prior that is tied to the whole data's spread can merge clusters that are far apart. The package's default takes the spread within the clusters of the best of many starts.
+- A prior that is tied to the whole data's spread can merge clusters that are far apart. The package's default scores many starts, and takes its prior from the spread within the clusters of the best one.
 
 ## Exercises
 
