@@ -38,7 +38,7 @@ r"""
 ## Orujov
 
 We draw the author's own data sets and, as far as we can follow them, [his random numbers](streams). So most of our cells
-should be more than close to his: they should be the same. How much we can expect of a cell depends on how it was
+should be the same as his, and not merely close. How much we can expect of a cell depends on how it was
 computed, and there are four cases.
 
 Replayed
@@ -56,8 +56,8 @@ Other data sets
 
 A cell that is not replayed may differ from his by chance, so it has a *tolerance*. That is half a unit in the last printed
 digit, plus three standard deviations of the difference between two runs. We measure this deviation by running the method
-a second time on the same data sets, with other random numbers. For a percentage we count one more case of disagreement
-than we saw, since an event that we never saw may still be possible. Each distinct number then gets one of four verdicts.
+a second time on the same data sets, with other random numbers. For a percentage, we compute the deviation as if the two runs
+had disagreed on one more data set than they did, since runs that happened to agree everywhere could still disagree. Each distinct number then gets one of four verdicts.
 
 Equal to the printed digit
 : Our value rounds to his. An exact half may round either way.
@@ -78,7 +78,8 @@ under Table 8.
 :::{admonition} At another seed or profile
 :class: dropdown
 The data sets are then not the author's, so nothing is replayed. The tolerance comes from the sampling errors of his study
-and of ours. A handful of data sets gives poor estimates of those errors, so the quick profile shows many false differences.
+and of ours. The quick profile, which builds the book from only a handful of data sets, estimates those errors poorly. It
+therefore shows many false differences.
 :::
 """
 
@@ -148,7 +149,7 @@ book.figure(
 book.table(
     tally("basis").reset_index(names="random numbers"),
     "verdicts_by_basis",
-    """The verdicts, by how our random numbers stand to the author's. An inferred start count was
+    """The verdicts in each of the four cases. An inferred start count was
     fitted to the published cells, so those cells are weaker evidence, and are not called replayed.""",
 )
 

@@ -112,8 +112,8 @@ book.reproduction(
 
 # %% [markdown]
 r"""
-Both parts matter, but in different places. The figures that follow are the largest losses of accuracy over the designs with
-outliers in the response.
+Both parts matter, but in different places. For each variant, we give its largest loss of accuracy against the full method. We
+leave out the leverage design.
 
 - Dropping the weights costs up to {glue:text}`weights:.2f`. When the groups are unequal, it hurts even on clean data.
 - Dropping the stages costs up to {glue:text}`stages:.2f`. It hurts under heavy contamination, where a subsample drawn from all
@@ -132,7 +132,7 @@ scale were the true standard deviation, a clean unit would be flagged with proba
 is 1.4826 times the median absolute residual of *all* the group's units, and these include the outliers. The outliers push the
 median up, so the scale is too large.
 
-We can say by how much. The median has half of all the units below it, and all of those are clean. They make up the fraction
+We can say by how much. Half of all the units lie below the median, and all of those are clean. They make up the fraction
 $1 / \{2(1 - \varepsilon)\}$ of the clean units. With normal noise, the scale is therefore the true standard deviation times
 
 $$
@@ -192,7 +192,7 @@ book.reproduction(
 # %% [markdown]
 r"""
 Where Algorithm 2 works, its estimate follows $\varepsilon$ closely. Where it fails, it flags too *few* units, because it has
-taken the outliers for a group. A low estimate is therefore no sign of a sound fit. All these designs have normal errors. With
+taken the outliers for a group. So a low estimate does not show that the fit is sound. All these designs have normal errors. With
 [heavier tails](later) the method also flags many units that are not outliers.
 
 ## The coefficients

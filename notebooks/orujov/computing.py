@@ -106,8 +106,8 @@ book.glue(rows=len(alone))
 r"""
 The two runs give the same {glue:text}`rows` results, to the last bit.
 
-Because a job's result is fixed by its name, the runner can also store it and use it again. It files each finished job under a
-key that includes the package's code. So a build of the book can be stopped and resumed, and after an edit to the code the
+Because a job's result is fixed by its name, the runner can also store it and use it again. It stores each finished job under a
+key that depends on the package's code. So a build of the book can be stopped and resumed, and after an edit to the code the
 affected jobs are run afresh.
 
 Results can also depend on the versions of the software, so we record them.
@@ -136,7 +136,7 @@ order, and by having rules for ties. Even so, a report of a simulation should sa
 
 - If every job seeds its own generator from its name, the results do not depend on the order of the jobs or on the number of
   workers.
-- The same device lets us recompute any one result alone, and store finished jobs for later.
+- Seeding by name also lets us recompute any one result alone, and store finished jobs for later.
 
 ## Exercises
 

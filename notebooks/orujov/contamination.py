@@ -44,8 +44,8 @@ full_size = book.runner.full_size
 r"""
 ## Spoiling a data set
 
-We draw $n = 300$ units [as before](design). Each unit then becomes an outlier with probability $\varepsilon$, which means
-that its response moves up or down by between 15 and 30 standard deviations of the noise. The number of outliers is therefore
+We draw $n = 300$ units [as before](design). Each unit then becomes an outlier with probability $\varepsilon$. If it does,
+its response moves up or down by between 15 and 30 standard deviations of the noise. The number of outliers is therefore
 binomial, and it varies from one data set to the next.
 
 An outlier has no right label, so we measure accuracy only on the set $C$ of clean units. As before, we take the best
@@ -297,13 +297,13 @@ With up to 20% of outliers in the response, the worst cell of the adaptive ensem
 cell for trimming 25% is {glue:text}`ta_25:.2f`, and for trimming 40% it is {glue:text}`ta_40:.2f`, because both can discard
 a small group. Even trimming at the true level falls to {glue:text}`ta_eps:.2f`.
 
-**Remark: why the true level fails.** The paper explains this last figure by outliers that lie close to the lines. But in
+**Remark: why the true level fails.** The paper blames this failure on outliers that lie close to the lines. But in
 these designs every outlier has been moved by at least 15 standard deviations. The cause is rather that the number of outliers
 is random. Nearly half of the data sets hold more than $\varepsilon n$ of them, and the fit is then forced to keep some. The
 first exercise shows that the failures occur in those data sets.
 
 The adaptive ensemble fails in two places, and the paper reports both. With three groups and 30% of outliers its accuracy is
-{glue:text}`three:.2f`, because it takes a band of outliers for a line. With 20% of outliers at high leverage its accuracy
+{glue:text}`three:.2f`, because it mistakes a band of outliers for a group. With 20% of outliers at high leverage its accuracy
 is {glue:text}`leverage:.2f`, because it draws one line through the cloud. In both places, trimming 40% does much better.
 
 :::{note}

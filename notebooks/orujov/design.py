@@ -282,14 +282,14 @@ is computed from his data and his stream is *replayed*. It owes nothing to chanc
 the last printed digit. Another base seed gives other data and other streams, and so a fresh experiment.
 
 A replay is fragile. If one method draws a single number more than the author's did, then every later draw in that run is
-different. The main cause of this is **his clock**. The paper gives some rival methods as much *time* as the ensemble took,
+different. The main obstacle to a replay is **his clock**. The paper gives some rival methods as much *time* as the ensemble took,
 so the number of starts that they drew depended on the speed of his computer. For Tables 2, 4, 6 and 7 his archive records
 that number for each data set, but we do not use those records. We give these methods a fixed number of starts in each
 design, and [race them on our own clock](equal_time) separately. These methods are therefore not replayed, and nor is any
 method that follows them in a run.
 
-The [scorecard](../scorecard) says for each cell whether it was replayed. Two smaller obstacles come from details of
-arithmetic. Neither affects the estimator that users call.
+The [scorecard](../scorecard) says for each cell whether it was replayed. Two smaller obstacles to a replay come from details of
+arithmetic. Neither affects the package's ordinary fits.
 
 :::{admonition} Two details of arithmetic that can end a replay
 :class: dropdown
@@ -301,7 +301,7 @@ label.
 In a small subsample, that one label can decide whether the fit is admissible. If it is not, another subsample is drawn,
 and all the later random numbers shift. To stay on his stream, `AuthorStream` therefore does the first step of such a start
 with the same arithmetic as his code. That is enough for two lines in one covariate. With more lines or covariates, the
-methods that solve subsamples by alternation leave his stream, and so do all the methods after them. The package's own
+methods that solve subsamples by alternation no longer draw the same numbers as his did, and nor do the methods after them. The package's own
 starts never give one unit to two lines.
 
 **Tied covariates.** If all the units of a group have the same $x$, then every line through their mean fits them equally

@@ -77,16 +77,16 @@ print(f"its accuracy is {worst:.4f}; the claim needs {0.89 - allowance:.4f}")
 r"""
 ## On the author's data sets
 
-We judge the other claims by {eq}`orujov-discussion-allowance` too, with the signs reversed for a claim of "at most". In
-the table, "Algorithm 2" is the adaptive ensemble, and "selection" is its variant in which only the best replicate votes.
-The fraction of the units that are outliers is $\varepsilon$.
+We judge the other claims by {eq}`orujov-discussion-allowance` too, with the signs reversed for a claim of "at most".
 """
 
 # %% [markdown]
 r"""
 ## All the claims
 
-The others are judged in the same way. "Algorithm 2" is the adaptive ensemble, and "with selection" its form in which only the best replicate votes.
+In the table, "Algorithm 2" is the adaptive ensemble, and "Algorithm 2 with selection" is its variant in which only the best
+replicate votes. The fraction of the units that are outliers is $\varepsilon$. The claims about Algorithm 2 leave out the
+leverage design, and the comparison with the best method also leaves out data without outliers.
 """
 
 # %% tags=["remove-input"]
@@ -112,7 +112,7 @@ book.table(
     verdicts[["section", *claim_columns, "ours", "allowance", "holds"]],
     "orujov_claims",
     """The headline claims, on the whole of each study. Each threshold is the paper's. The allowance is half its last
-    digit, if it is a rounded figure, plus three standard deviations of whatever chance enters, as in the
+    digit, if it is a rounded figure, plus three standard deviations of any difference due to chance, as in the
     [scorecard](../scorecard).""",
     ".4g",
 )
@@ -120,8 +120,8 @@ book.glue(held=(verdicts["holds"] == "yes").sum(), total=len(verdicts))
 
 # %% [markdown]
 r"""
-The claims that hold number {glue:text}`held` out of {glue:text}`total`. A "yes" says only that our figure does not
-contradict the paper's. That is weak praise where the allowance is large, so read the two columns together.
+We find that {glue:text}`held` of the {glue:text}`total` claims hold. A "yes" says only that our figure does not
+contradict the paper's. That means little where the allowance is large, so read each verdict together with its allowance.
 
 The table leaves out the paper's theorems, since an experiment cannot confirm a proof. In particular,
 [Theorem 4.17](orujov-theorem-4-17) asks for far larger subsamples than any that we simulate.
@@ -142,8 +142,8 @@ interval applies. We then compare the interval with the threshold, again allowin
 - It is *contradicted* if the whole interval lies on the other side.
 - Otherwise the interval contains the threshold, and the fresh data are *compatible* with the claim.
 
-Most thresholds are simply the values that the author measured. So "compatible" is what we should expect of a figure
-that was honest and not lucky.
+Most thresholds are simply the values that the author measured. If such a value is close to the truth, a fresh interval will
+usually contain it, so "compatible" is the verdict that we should expect.
 """
 
 # %% tags=["remove-input"]
@@ -166,7 +166,7 @@ book.table(
         columns={"ours": "first run", "cell": "deciding cell"}
     ),
     "fresh_claims",
-    """Each claim beside its value on fresh data sets, with the half-width of a 95% interval. The first run is that of
+    """Each claim beside its value on fresh data sets, with the half-width of a 95% interval. The column "first run" repeats our value from
     the previous table. The GNP series is real, so for it only the subsamples are new, and the last column counts runs.""",
     {"first run": ".4g", "fresh": ".4g", "±": ".2g", "data sets": ".0f"},
 )
@@ -209,7 +209,7 @@ every study on new data.
 
 - **On clean data, use alternation from many starts.** It [finds the minimum more often](optimisers) than any ensemble.
   For two lines in one covariate, you can [solve the problem exactly](targets).
-- **If you have no idea how many responses are outliers, Algorithm 2 is a reasonable choice.** Up to a fifth of outliers,
+- **If you have no idea how many responses are outliers, Algorithm 2 is a reasonable choice.** With up to 20% of outliers,
   its [worst case](contamination) is better than that of trimmed alternation at any level tried in the paper. But this
   does not show that it beats trimming in general. The author [later found](later) that a stronger trimming method at a
   fixed level is as accurate on average, and that high levels are more accurate when there are more outliers.
@@ -243,7 +243,7 @@ can see.
 
 - A claim becomes a test when it names a quantity, a direction and a threshold, and when we say how much to allow for
   rounding and for chance.
-- In the full studies, the claims that hold number {glue:text}`held` out of {glue:text}`total`. At the paper's seed this
+- In the full studies, {glue:text}`held` of the {glue:text}`total` claims hold. At the paper's seed this
   checks the author's computation, and nothing more.
 - Fresh data sets test whether he was lucky. They contradict {glue:text}`contradicted` of the {glue:text}`rerun` claims
   that we reran.

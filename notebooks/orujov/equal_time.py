@@ -68,7 +68,8 @@ Three precautions make the measurement fair.
 - We run everything once before starting the clock, because the first call loads or compiles code.
 - We count only the processor time of our own thread, which leaves out any time spent waiting for other programs.
 - We find the number of starts by trial. If $s$ starts took $t$ seconds and the budget is $T$, we next try $sT/t$ starts. We
-  make this correction twice, because a short trial is mostly overhead, and so the first correction gives too few starts.
+  make this correction twice, because a short trial spends most of its time on setting up, and so the first correction gives
+  too few starts.
 """
 
 # %%
@@ -111,7 +112,7 @@ print(
 r"""
 ## On clean data
 
-We run that race on 20 data sets in each of [the 18 designs](design), and we add selection with a polish as a third runner. A
+We run that race on 20 data sets in each of [the 18 designs](design), and we add selection with a polish as a third method. A
 method succeeds if it attains [the reference value of Table 2](optimisers). With only 20 data sets, a success rate has a standard
 error of up to 11 percentage points. So look at the pattern of the whole table, and not at any one row.
 """
@@ -136,7 +137,8 @@ book.table(
         index={name: design.label for name, design in CLEAN.items()}
     ).reset_index(),
     "equal_time_clean",
-    "The time of the polished vote, the starts that it buys, and the percentage of data sets in which each "
+    "The time of the polished vote, the number of starts that alternation makes in that time, "
+    "and the percentage of data sets in which each "
     "method attains the reference of Table 2. Vote and selection are polished.",
     dict.fromkeys(table, ".0f") | {"time (ms)": ".1f"},
     timed=True,

@@ -95,8 +95,8 @@ The best complete labelling that we have found so far is called the *incumbent*.
 then no leaf below this node can beat the incumbent, so we *prune* the node: we skip all that lies below it. When the search
 ends, every leaf has either been visited or lies under a pruned node. The last incumbent is therefore a minimiser.
 
-The smaller $U$ is, the more we can prune. It pays to find a good incumbent early, and so at each node we try the cheapest
-child first.
+The smaller $U$ is, the more we can prune. It pays to find a good incumbent early, and so at each node we first give the next
+unit the label that adds least to the cost. The nodes one step below a node are called its *children*.
 
 :::{admonition} Branch and bound
 Set $U = \infty$, and visit the empty labelling. To **visit** a labelling of the first $j$ units, with cost $C$:
@@ -206,7 +206,7 @@ book.glue(met=len(met), whole=len(whole))
 r"""
 The search meets {glue:text}`met:d` of the {glue:text}`whole:d` nodes. It prunes little near the root, because a line can pass
 exactly through one or two units, and so the cost there is still zero. The saving grows quickly with $m$. To see how quickly,
-we count the nodes that the package's search expands, on 21 data sets of crossing lines for each $K$.
+we count the nodes that the package's search visits, or *expands*, on 21 data sets of crossing lines for each $K$.
 """
 
 
@@ -243,8 +243,8 @@ book.glue(nodes=visited[2][-1], labellings=2**24)
 # %% [markdown]
 r"""
 For two groups of 24 units the search expands about {glue:text}`nodes:,.0f` nodes in place of {glue:text}`labellings:,`
-labellings. But the vertical axis is logarithmic, so the work still grows quickly with $m$, and it grows faster when there
-are more groups. This is why subsamples must stay small.
+labellings. But the work still grows quickly with $m$ (notice that the vertical axis is logarithmic), and it grows faster when
+there are more groups. This is why subsamples must stay small.
 
 ### Where the package differs from the paper
 
@@ -426,16 +426,16 @@ never falls.
 
 Two difficulties remain. First, $\ell$ has no maximum. If one line passes exactly through $d$ units and its $\sigma_k$ shrinks
 to zero, then $\ell$ goes to infinity. We therefore put a lower bound on the variances. Second, $\ell$ has many local maxima.
-The *emEM* strategy {cite:p}`biernacki2003` meets this by making a short run from each of several starts, and finishing only
+The *emEM* strategy {cite:p}`biernacki2003` deals with them by making a short run from each of several starts, and finishing only
 the most promising run.
 
 :::{admonition} emEM
 No variance may fall below $10^{-6}$ times the mean squared residual of one line fitted to all the units. A *step* is an M step and then an E step.
 
-1. Ten times, give each unit a uniformly random label, take these as memberships of 0 and 1, and make ten steps.
+1. Make ten short runs. In each, give every unit a uniformly random label, take these labels as memberships of 0 and 1, and make ten steps.
 2. Keep the run with the highest $\ell$, preferring those in which every $n_k \ge d$.
-3. Continue it until $\ell$ rises by less than $10^{-9}(1 + |\ell|)$, or for 1,000 steps. If some $n_k$ has now fallen below $d$, go back to the short run.
-4. Give each unit the label of its largest membership. The paper's tables report least squares on these groups.
+3. Continue it until $\ell$ rises by less than $10^{-9}(1 + |\ell|)$, or for 1,000 steps. If some $n_k$ has now fallen below $d$, use the result of the short run instead.
+4. Give each unit the label of its largest membership. The paper's tables report the least-squares fits to these groups.
 :::
 """
 

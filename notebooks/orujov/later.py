@@ -111,7 +111,7 @@ three parts.
    outliers is spread evenly across its width.
 3. Swap the new line for one of the old ones, if that improves the fit by enough.
 
-The fit in the third part is the log likelihood of a model with Gaussian groups and uniformly scattered noise. With $n$
+In the third part, the fit is measured by the log likelihood of a model with Gaussian groups and uniformly scattered noise. With $n$
 units and $d$ coefficients in a line, it must rise by more than
 
 $$
@@ -119,7 +119,7 @@ $$
 $$
 
 Algorithm 2 has changed as well. It is now called *exact-subsample flagging*, and it screens out units whose covariates
-lie far from the others', by a robust distance. That screen addresses the [leverage design](contamination), on which the
+lie far from those of the other units, as measured by a robust distance. That screen addresses the [leverage design](contamination), on which the
 earlier version breaks down.
 
 ## What he now claims
@@ -131,10 +131,10 @@ findings that narrow his earlier claim.
 - **Up to 20% of outliers, a fixed level can do as well.** TCLUST-REG at the level 0.30, followed by reweighting and by
   the recovery step, was on average as accurate as his method.
 - **Beyond 20%, higher fixed levels did better** than his method.
-- **It is not established that every fixed level loses somewhere.** He had registered a test of that statement in advance.
-  The test failed, against the level 0.25 with reweighting.
+- **It is not established that every fixed level loses somewhere.** Before running a test of that statement, he had
+  registered his plan for it. The statement failed the test when the rival was the level 0.25 with reweighting.
 
-The table shows the trade between his method and a high fixed level. Each cell gives the mean accuracy over his designs,
+The table compares his method with trimming at a high fixed level. Each cell gives the mean accuracy over his designs,
 and then the worst. **These figures are as published.**
 
 | Method | Up to 20% of outliers | 25% or more |

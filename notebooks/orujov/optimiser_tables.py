@@ -81,8 +81,8 @@ Table 2 counts this fit as a failure, although only a few of its labels differ f
 
 ## The gaps
 
-The next two tables come from the same runs as Table 2, so they have the same [methods](optimisers) and [designs](design). The
-first gives the mean gap in thousandths, so that a cell of 10 means a criterion 1% above the reference. Read each cell together
+Tables 6 and 7 come from the same runs as Table 2, with its [methods](optimisers) and [designs](design). Table 6 leaves out
+alternation in equal time. It gives the mean gap in thousandths, so that a cell of 10 means a criterion 1% above the reference. Read each cell together
 with the same cell of Table 2. A low success rate with a small gap means many near misses. A high success rate with a large
 gap means a few disasters.
 """
@@ -109,7 +109,7 @@ r"""
 
 The distribution of the gaps has a very long tail. Most polished runs end within a few thousandths of the reference, but now
 and then a run stops with its lines in quite the wrong places. In a cell of 200 runs, one run with a gap of $g$ adds
-$1000\,g/200 = 5g$ to the mean in thousandths. So a single run that ends at four times the reference adds 15, which can be
+$1000\,g/200 = 5g$ to the mean in thousandths. So a single run that ends at four times the reference has $g = 3$ and adds 15, which can be
 more than all the other runs together. A standard error does not warn us of this, because a sample that happens to hold no
 such run shows no sign that they exist.
 
@@ -141,8 +141,8 @@ by_count = again.groupby("bad runs").agg(
 book.table(
     by_count.assign(gap=1e3 * by_count["gap"]).reset_index(),
     "bad_runs",
-    """EM on four crossing lines, by how many of a stream's runs end at over twice the reference.
-    The gap is in thousandths. The paper has 30.0 and 0.862.""",
+    """EM on four crossing lines. The streams are grouped by their number of bad runs, those that end at over twice
+    the reference. The gap is in thousandths. The paper has a gap of 30.0 and an accuracy of 0.862.""",
     {"gap": ".1f"},
 )
 

@@ -80,8 +80,9 @@ repeats until nothing changes. A polish never raises $F$.
 | alternation, equal time | Does the same from 140 to 4,600 starts, about as many as the paper could run in the time of the ensemble |
 | EM | Fits a mixture of regressions by maximum likelihood |
 
-The two votes with inexact solves tell us whether exact solves are worth having. Alternation in equal time is the real test
-of the ensemble. Almost any random search can win if it may run for longer than its rival, so the budgets must match.
+The local vote and the 5-start vote do not solve their subsamples exactly, so they tell us whether exact solves are worth
+having. Alternation in equal time is the real test of the ensemble.
+Almost any random search can win if it may run for longer than its rival, so the budgets must match.
 
 EM is included because it is what most people use. Its model has mixing proportions $\pi_k$ and noise scales $\sigma_k$ as
 well as the lines. With $\varphi$ for the standard normal density, EM climbs the log likelihood
@@ -239,6 +240,10 @@ $$
 $$ (orujov-optimisers-best-of)
 
 This is near 1 once $s$ is a few times $1/p$, however small $p$ may be.
+
+The last row of the table gives the running times. "Equal time" refers to the paper's times, which are in brackets. We use a
+fixed number of starts, so in our code alternation need not take the same time as an ensemble. Our EM is run on many data sets
+at once, and its time is the mean for one of them.
 
 Two questions remain for later chapters. One is [how much a miss costs](optimiser_tables). The other is whether alternation
 [still wins with the running times of our own code](equal_time).

@@ -167,14 +167,14 @@ book.glue(
 r"""
 One might hope that two lines in the GNP data would correspond to expansions and recessions {cite:p}`hamilton1989`. The
 minimiser separates {glue:text}`steep_size` quarters with the slope {glue:text}`steep_slope:.2f` from
-{glue:text}`flat_size` quarters with the slope {glue:text}`flat_slope:.2f`. Is the steep group the recessions?
+{glue:text}`flat_size` quarters with the slope {glue:text}`flat_slope:.2f`. Are the quarters of the steep group the recessions?
 
 Call a quarter a recession quarter if at least two of its months were in a recession. The *sensitivity* of a group is the
 fraction of the recession quarters that lie inside it. Its *specificity* is the fraction of the other quarters that lie
 outside it. The two add to 1 for a group drawn at random, and to 2 for a perfect indicator. The steep group has the
 sensitivity {glue:text}`sensitivity:.2f` and the specificity {glue:text}`specificity:.2f`, so it is a poor sign of recession.
 
-The certificate of the minimum gave no warning of this, but the replicates do. The boundary set holds {glue:text}`gnp:.0%`
+Knowing that the fit is the exact minimum gives no warning that its groups may not be real, but the replicates do. The boundary set holds {glue:text}`gnp:.0%`
 of the quarters, whereas it holds at most {glue:text}`others:.0%` of the units in the other data sets.
 
 ## Planted outliers
@@ -262,8 +262,8 @@ minimiser" is not a score. It only says how far a method is from least squares b
 that stability is not everything, since a method that ignored the data would be perfectly stable.
 
 The adaptive ensemble barely moves. It flags {glue:text}`before:.0%` of the original units and {glue:text}`after:.0%` of the
-units in the spoilt data, and it catches every planted outlier in {glue:text}`caught:.0%` of the patterns. The first of these
-figures does not mean that so many of the original responses are mistakes. The flags assume normal errors, and
+units in the spoilt data, and it catches every planted outlier in {glue:text}`caught:.0%` of the patterns. The flags on
+the original data do not mean that all those responses are mistakes. The flags assume normal errors, and
 [heavier tails are flagged too](later). Trimming 25% with reweighting is about as stable here, so on these data a cautious
 fixed level does as well as Algorithm 2.
 """

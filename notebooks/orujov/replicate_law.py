@@ -61,7 +61,7 @@ $$
 
 Given the data the replicates are independent, so the standard error of $\hat Q_i$ is at most
 $1/(2\sqrt R) \approx 0.011$. The *boundary set* holds the units with $Q_i < 1/2$. At these units most replicates disagree
-with the minimiser, so a large vote disagrees with it too.
+with the minimiser, so a vote of many replicates disagrees with it too.
 
 Which units are these? A natural guess is that they are the units that fit both lines about equally well. To test the
 guess, let $r_{i1}$ and $r_{i2}$ be a unit's residuals from the minimiser's two lines. We call $|r_{i1}^2 - r_{i2}^2|$ its
@@ -146,7 +146,7 @@ bands.
 
 A flat band means that some replicates get these units wrong *however clear they are*. A replicate whose lines form a
 slightly tilted X would not do that, so some replicates must have another shape. Let us sort the replicates by where their
-two lines meet. We then score each kind on the half of the units that have the larger residual gaps.
+two lines meet. We then score each kind on the *clear* units, those whose residual gap is above the median.
 """
 
 # %%
@@ -176,8 +176,8 @@ r"""
 The replicates that form an X are almost always right on the clear units. The others are mostly right on one side only.
 The reason is that eight points from an X are often fitted best by an *upper and a lower* line. The upper line takes both
 upper arms of the X, and those belong to different groups. However we number its two lines, such a replicate is right on
-one side of the crossing and wrong on the other. So the clear units on each side have a ceiling on $Q_i$, and the two
-ceilings are the two bands.
+one side of the crossing and wrong on the other. So on each side some replicates get even the clearest units wrong, which
+keeps $Q_i$ below 1. The clear units on the left form one band, and those on the right form the other.
 
 Why are the bands at different heights? The alignment decides which side such a replicate gets wrong. It chooses the
 numbering that puts the replicate's coefficients nearer to the pilot's. Expanding the two sums of squared distances shows
@@ -189,8 +189,8 @@ $$ (orujov-law-alignment)
 
 An upper and a lower line differ mostly in their intercepts. So the sign in {eq}`orujov-law-alignment` depends strongly on
 the difference between the *pilot's* intercepts, although that difference is small and accidental. We can test this
-explanation. We align the same replicates to the minimiser's lines, after pulling the intercepts of those lines apart in
-one direction and then in the other.
+explanation. We take the minimiser's two lines, raise one and lower the other, and align the same replicates to the result.
+Then we repeat this with the two shifts reversed.
 """
 
 # %%
@@ -275,8 +275,8 @@ book.glue(
 
 # %% [markdown]
 r"""
-In each row, the exact boundary set and the agreement add to about 100. That is because a vote of 2,000 replicates gets
-the boundary set wrong, and almost nothing else. Reading down a column shows what a larger subsample buys.
+In each row, the columns "boundary, exact" and "agreement" add to about 100. That is because a vote of 2,000 replicates gets
+the boundary set wrong, and almost nothing else. Read down a column to see the effect of a larger subsample.
 
 ## The boundary set
 
@@ -367,7 +367,7 @@ $$
 $$ (orujov-law-bounds)
 
 We cap both bounds in {eq}`orujov-law-bounds` at 1, and average them over the data sets. In the figure, see how closely the
-binomial bound follows the observed error, and how much later Hoeffding's bound falls.
+binomial bound follows the observed error, and how many more replicates Hoeffding's bound needs before it falls.
 """
 
 # %% tags=["hide-input"]
