@@ -167,21 +167,20 @@ book.figure(
 r"""
 The printed table gives the yearly rate of a frequent visitor. With no offset, `predict_groups` returns the rate for $t = 1$.
 The Gaussian fit finds much the same groups, but it describes them wrongly. Its line is too high in the middle and too low
-at both ends. A little outside the data, it predicts a negative number of visits.
+at both ends. At the lowest severities in the data, and more so below them, it predicts a negative number of visits.
 
 The Gaussian fit also discards information. The variance of a Poisson count equals its mean, so the rate $y_i / t_i$ has the
 variance $\mu_{ik} / t_i^2$. A rate from four years is therefore more precise than a rate from six months. The Poisson fit knows this, and
 the Gaussian fit treats the two alike.
 
-The rule for the variance is also the weak point of the Poisson family. It has no scale to adjust and no outliers, so
-it can explain any further spread only by further groups. The first exercise shows this.
+The rule for the variance is also the weak point of the Poisson family. That family has no scale to adjust and no outliers. If the counts vary more than the rule allows, it can explain this only by adding groups. The first exercise shows this.
 
 ## Proportions
 
 ```{index} ! binomial family, ! identifiability
 ```
 
-Now each unit has $m$ trials, and the response counts its successes. For example, we sow ten seeds in each tray, and count those
+Now each row records $m$ trials, and the response counts its successes. For example, we sow ten seeds in each tray, and count those
 that sprout. In the binomial family, the log odds of success are linear in the covariates. Here we have no covariate, and two kinds of
 tray, with the chances 0.2 and 0.7.
 """
@@ -218,7 +217,7 @@ $$
 \pi p_1 + (1 - \pi) p_2.
 $$
 
-The data can tell us this one number and nothing more. Equal shares of 0.2 and 0.7 give 0.45. So do equal shares of 0.4 and 0.5, and so
+The data can tell us this one number and nothing more. Two groups of equal size, with the chances 0.2 and 0.7, give 0.45. So do two with the chances 0.4 and 0.5, and so
 does one group with the chance 0.45. No number of trays can tell these models apart, and we say that the mixture is not **identifiable**.
 
 With $m$ trials, the response has $m + 1$ possible values, so the data can tell us $m$ probabilities. A mixture of $K$ groups has $K$ chances and
@@ -337,8 +336,7 @@ children, and not the rows. So BIC charges $\log 60$ for each parameter, and the
 
 ### What a random intercept gives up
 
-The summary reports normal errors and no outliers. That is not a finding about these data: **a variant with a random intercept always does
-without outliers and t errors.** We do not observe $u_i$, so the likelihood of {eq}`subjects-growth` must integrate over it. With normal errors that is
+The summary reports normal errors and no outliers. That is not a finding about these data: **a model with a random intercept never has outliers or t errors.** We do not observe $u_i$, so the likelihood of {eq}`subjects-growth` must integrate over it. With normal errors that is
 easy, because a child's heights are then jointly normal. If each row may be an outlier, there is a separate normal law for each subset of the rows that might be
 outliers, which makes $2^5$ of them for five rows. With t errors the integral has no closed form at all. Either would need numerical integration for
 every child in every step of EM.

@@ -88,14 +88,13 @@ r"""
 ## The measure and the competitors
 
 *Accuracy* is the share of the clean rows that are in the right group, under the best matching of labels. Groups overlap, so even the true lines, shares and scales
-mislabel some rows. We call their accuracy the *truth*, and what a fit falls short of it on the same data set its *loss*. A sign ±, or a range in brackets, gives a 95% interval.
+mislabel some rows. We call the accuracy of these true parameters the *truth*. A fit's *loss* is the truth less the fit's accuracy, on the same data set. A sign ±, or a range in brackets, gives a 95% interval.
 
 There are four competitors. All are given the number of groups, $K$.
 
 - **Algorithm 2**, the paper's adaptive ensemble.
 - **A $t$ mixture**: our model with $t$ errors, constant shares, constant noise and no outlier component.
-- **A trimmed likelihood** in the style of TCLUST-REG {cite:p}`garcia2010`. It maximises the classification likelihood of the best 60% of the rows, with no
-  variance above twelve times another, and then takes back the rows that fit. This is our own short version, untuned, and it does not trim in $x$.
+- **A trimmed likelihood** in the style of TCLUST-REG {cite:p}`garcia2010`. It assigns each row to one group, and maximises the likelihood of the 60% of the rows that fit best. No group's variance may exceed twelve times another's. Afterwards it takes back any trimmed rows that fit well. This is our own short version, untuned, and it does not trim in $x$.
 - **Random sample consensus** (RANSAC): scikit-learn's, untuned. It fits one line, and is fitted again to the rows that are left.
 
 First, here are the two kinds of outlier that trouble Algorithm 2 most: bands beside parallel lines, and a cloud far out in $x$.
@@ -138,12 +137,10 @@ book.figure(
 r"""
 ## The paper's 25 settings
 
-The paper crosses [five designs](../orujov/contamination) with five shares of outliers, ε. Four of the designs have two crossing lines: as they are, with unequal sizes, with unequal scales,
-and with outliers of high leverage. The fifth has three parallel lines.
+The paper combines each of [five designs](../orujov/contamination) with five shares of outliers, ε. Four of the designs have two crossing lines. One is the basic design, and the others add unequal sizes, unequal scales or outliers of high leverage. The fifth has three parallel lines.
 
-The default gets {glue:text}`n_hard` data sets in each setting with three lines or with the most outliers, where its results vary most, and at least {glue:text}`n_easy` in the others. The trimmed likelihood and RANSAC use the first {glue:text}`n_rivals`.
-The $t$ mixture and the choice of $K$ are slower, and use only the first {glue:text}`n_mixtures`. The figures of Algorithm 2 come from our run of the paper's Table 3, on other data sets of the same designs. The table gives an interval for every mean, and
-differences within those intervals mean nothing.
+The default gets {glue:text}`n_hard` data sets in each setting with three lines or with the most outliers, and at least {glue:text}`n_easy` in the others. The trimmed likelihood and RANSAC use the first {glue:text}`n_rivals`.
+The $t$ mixture and the choice of $K$ are slower, and use only the first {glue:text}`n_mixtures`. The figures of Algorithm 2 come from our run of the paper's Table 3, on other data sets of the same designs. The table gives an interval for each method's mean. A difference that lies within those intervals may be due to chance.
 """
 
 # %%
@@ -226,15 +223,14 @@ book.glue(
 
 # %% [markdown]
 r"""
-**The default falls on the leverage design when the outliers are many.** Its accuracy there is {glue:text}`cloudy_20` with 20% of outliers, and {glue:text}`cloudy_30` with 30%. The next section shows why.
-In the other 23 settings its lowest accuracy is {glue:text}`worst_elsewhere:.2f`, where that of Algorithm 2 is {glue:text}`rival_elsewhere:.2f`, and its greatest loss is {glue:text}`loss`.
+**The default fails on the leverage design when the outliers are many.** Its accuracy there is {glue:text}`cloudy_20` with 20% of outliers, and {glue:text}`cloudy_30` with 30%. At 30% every method does badly. The trimmed likelihood scores higher there than the default, though their intervals overlap. The next section shows why the default fails.
+In the other 23 settings the default's lowest accuracy is {glue:text}`worst_elsewhere:.2f`, and that of Algorithm 2 is {glue:text}`rival_elsewhere:.2f`. The default's greatest loss in those settings is {glue:text}`loss`. It is not always first: in several of them a competitor is level with it or slightly ahead, as Algorithm 2 is on three lines with few outliers.
 
-Over all 25 settings the default falls to {glue:text}`worst:.2f`, Algorithm 2 to {glue:text}`rival:.2f`, the $t$ mixture to {glue:text}`student:.2f`, the trimmed likelihood to {glue:text}`trimmed:.2f` and RANSAC to {glue:text}`ransac:.2f`.
-The trimmed likelihood also shows the cost of a fixed level of trimming. With unequal groups it scores {glue:text}`overtrimmed:.2f` on *clean* data,
+Now take each method's worst setting among all 25. The default falls to {glue:text}`worst:.2f`, Algorithm 2 to {glue:text}`rival:.2f`, the $t$ mixture to {glue:text}`student:.2f`, the trimmed likelihood to {glue:text}`trimmed:.2f` and RANSAC to {glue:text}`ransac:.2f`.
+By this measure the trimmed likelihood does best, and the default comes second. But the trimmed likelihood pays for its fixed level of trimming. With unequal groups it scores {glue:text}`overtrimmed:.2f` on *clean* data,
 where it may trim more rows than the smaller group has.
 
-With `n_clusters="auto"`, and leaving out the data sets with a cloud, the count is right in {glue:text}`found_two` of those with two lines, and in
-{glue:text}`found_three` of those with three.
+With `n_clusters="auto"`, and leaving out the data sets with a cloud, the default finds the right number of groups in {glue:text}`found_two` of the data sets with two lines, but in only {glue:text}`found_three` of those with three.
 
 ### A compact cloud is a group
 
@@ -242,7 +238,7 @@ The outliers of the leverage design fill a small rectangle, far to the right of 
 
 When we ask for two groups, it must then describe three things with two lines. While the cloud is small, the best fit flags it, together with some good rows nearby. Once the cloud is about as large as a true group, the fit usually bends the lines to pass through it, and the true lines are lost.
 
-That outliers must be diffuse is a choice. In real data a compact cloud of rows is often a population of its own, as each species of penguin is, and no method can tell from the numbers alone that this one is not. The remedy is to let the fit choose the number of groups.
+We chose to make the outliers diffuse, for a reason. In real data a compact cloud of rows is often a population of its own, as each species of penguin is, and no method can tell from the numbers alone that this one is not. The remedy is to let the fit choose the number of groups.
 """
 
 # %%
@@ -283,19 +279,19 @@ book.table(
     table.rename_axis("outliers, n_clusters").reset_index(),
     "default_cloud",
     f"The leverage design, over {asked.size().max()} data sets. A true line is found if some group's intercept and slope are both "
-    f"within {default_fit.NEAR} of it. The cloud is found if one group has {default_fit.MOSTLY:.0%} of its rows, and that group is as much cloud.",
+    f"within {default_fit.NEAR} of it. The cloud is found if one group has {default_fit.MOSTLY:.0%} of its rows, and the cloud makes up at least the same share of that group.",
 )
 shown = asked["both"].agg(proportion)
 book.glue(shown_20=shown[0.2, "auto"], shown_30=shown[0.3, "auto"])
 
 # %% [markdown]
 r"""
-With "auto", the fit shows both true lines, and the cloud as a group of its own, in {glue:text}`shown_20` of the data sets at 20%, and in {glue:text}`shown_30` at 30%. It is then for you to say whether the cloud is a population or a mistake.
+With "auto", the fit shows both true lines, and the cloud as a group of its own, in {glue:text}`shown_20` of the data sets with 20% of outliers, and in {glue:text}`shown_30` of those with 30%. It is then for you to say whether the cloud is a population or a mistake.
 The remedy is not certain, since the search may miss these three groups.
 
 ### Is the trimmed likelihood treated fairly?
 
-On three clean lines our trimmed likelihood scores only {glue:text}`trimmed_three`. In later work Orujov ran TCLUST-REG itself on this design, and his figures are from 0.80 to 0.87. To find the cause, we vary the two things that we fixed without tuning: the level of trimming, and the number of starts.
+On three clean lines our trimmed likelihood scores only {glue:text}`trimmed_three`. In later work Orujov ran TCLUST-REG itself on this design, and his accuracies range from 0.80 to 0.87. To find why ours is lower, we vary the two things that we fixed without tuning: the level of trimming, and the number of starts.
 """
 
 # %%
@@ -313,7 +309,7 @@ table.index = [f"{trim:.0%}, {n_starts}" for trim, n_starts in table.index]
 book.table(
     table.rename_axis("trimmed, starts").reset_index(),
     "trimmed_causes",
-    f"The trimmed likelihood on {by_setting.size().max()} data sets of three clean lines. The first row has the settings of this chapter. "
+    f"The trimmed likelihood on {by_setting.size().max()} data sets of three clean lines. The first row has the settings of this chapter, with other random starts. "
     f"A group is lost if it has under {default_fit.LOST:.0%} of the rows.",
 )
 scores = trims.pivot(
@@ -330,7 +326,7 @@ book.glue(
 # %% [markdown]
 r"""
 Trimming 10% in place of 40% changes the accuracy by {glue:text}`by_trimming`, and five times as many starts change it by {glue:text}`by_starts`. Each line has a third of the rows, so a fit that may trim 40% can leave out most of a line.
-We keep 40% because one level must serve all 25 settings, and some have about 30% of outliers. So read its curve as that of a short, untuned version at one fixed level. It understates what TCLUST-REG can do.
+We keep 40% because one level must serve all 25 settings, and some have about 30% of outliers. So remember that our results for the trimmed likelihood come from a short, untuned version at one fixed level. They understate what TCLUST-REG can do.
 
 ## Background noise
 
@@ -367,8 +363,9 @@ book.glue(
 
 # %% [markdown]
 r"""
-The default's loss is {glue:text}`behind_two` for the crossing lines, and {glue:text}`behind_three` for the parallel ones. It counts the crossing lines rightly in {glue:text}`noisy_two` of the data sets,
-and the parallel ones in {glue:text}`noisy_three`.
+The default's loss is {glue:text}`behind_two` for the crossing lines, and {glue:text}`behind_three` for the parallel ones. On the two crossing lines, every method is close to the truth. **On the three parallel lines, the default does worse than Algorithm 2**, by a wide margin on average. There it is no better than the trimmed likelihood, and its wide interval shows that its accuracy varies greatly between data sets.
+
+The background also spoils the choice of $K$. With `n_clusters="auto"`, the default finds the right number of groups in only {glue:text}`noisy_two` of the data sets with two lines, and in only {glue:text}`noisy_three` of those with three.
 
 ## A wider suite
 
@@ -415,13 +412,13 @@ book.glue(
 
 # %% [markdown]
 r"""
-Of the {glue:text}`designs` designs, {glue:text}`within` have a mean loss of {glue:text}`near` or less. On {glue:text}`failed` of single data sets the fit is wrong
-outright, losing more than {glue:text}`far`. So even where the average is good, the search sometimes ends on the wrong hill or the criterion prefers it.
+Of the {glue:text}`designs` designs, {glue:text}`within` have a mean loss of {glue:text}`near` or less. On {glue:text}`failed` of the individual data sets the fit is wrong
+outright, losing more than {glue:text}`far`. Either the search has stopped at a poor local maximum, or the criterion prefers a wrong fit. The losses are not spread evenly. The largest are on parallel lines whose outliers are compact or on one side, such as one bad row that is repeated many times. No competitor was run on this suite.
 In the designs' names, "x units" means that some rows have $x$ multiplied by 100, and "code" that their response is −999.
 
 ## Penguins
 
-Do real groups come back? We hide the species of [the penguins](default_fit), and try two regressions. Body mass on bill depth should part the Gentoos from the rest. Bill depth on bill length is harder, with a group
+Does the default recover groups in real data? We hide the species of [the penguins](default_fit), and try two regressions. Body mass on bill depth should part the Gentoos from the rest. Bill depth on bill length is harder, with a group
 for each of the three species. The adjusted Rand index (ARI) is 1 for the true partition and about 0 for a random one.
 """
 
@@ -511,11 +508,10 @@ book.glue(
 
 # %% [markdown]
 r"""
-In finding the Gentoos the default scores {glue:text}`easy:.2f`, and the worst competitor {glue:text}`easy_rival:.2f`. In the second regression the default reaches {glue:text}`hard:.2f`, and the best competitor {glue:text}`next_best:.2f`. The gain
-comes from the law of $x$ in each group: Adelie and Chinstrap penguins differ mainly in the length of their bills, which is $x$. With `mixing="constant"`
+In finding the Gentoos the default scores {glue:text}`easy:.2f`, and the worst competitor {glue:text}`easy_rival:.2f`. In the second regression the default reaches {glue:text}`hard:.2f`, and the best competitor {glue:text}`next_best:.2f`. The gain comes from giving each group its own distribution of $x$: Adelie and Chinstrap penguins differ mainly in the length of their bills, which is $x$. With `mixing="constant"`
 the default falls to {glue:text}`constant:.2f`.
 
-With `n_clusters="auto"` that regression gives {glue:text}`chosen` groups, and an ARI of {glue:text}`chosen_ari:.2f`.
+The default finds the three species only when it is told to look for three groups. With `n_clusters="auto"` the second regression gives {glue:text}`chosen` groups, and an ARI of {glue:text}`chosen_ari:.2f`.
 
 (default-coverage)=
 ## The intervals
@@ -546,8 +542,7 @@ book.glue(covered=ours, naive=naive)
 
 # %% [markdown]
 r"""
-The bootstrap's lowest coverage is {glue:text}`covered:.0%`, and the alternative's {glue:text}`naive:.0%`. Where groups overlap, assigning each row to one of them cuts off the tails that face each other. That pushes
-the lines apart and makes their errors look small.
+The bootstrap's lowest coverage is {glue:text}`covered:.0%`, and the alternative's {glue:text}`naive:.0%`. The alternative does worst on the three parallel lines, and is close to 95% in some other settings. Where two groups overlap, assigning each row to one of them cuts off each group's errors on the side that faces the other. That pushes the lines apart, and makes their standard errors too small.
 
 (default-limits)=
 ## Where it still fails
@@ -611,19 +606,20 @@ book.glue(curve=curve.n_clusters_, close=rates["Three close lines"])
 # %% [markdown]
 r"""
 - **A wrong shape is described by extra lines.** The [nitrogen oxide data](../orujov/real_data) follow one sharply bent curve, which the paper fits with two lines, and `"auto"` gives {glue:text}`curve` groups.
-  Flat errors in a large sample are cut into layers. Give $K$ if you know it.
-- **Compact outliers are a group.** Like [the cloud](default-cloud), a tight spot of bad rows is counted as a group, and a code for "missing" can take one. Remove known codes first.
-- **Strongly skewed errors.** Both error densities are symmetric. Splitting a large skewed group can gain more than merging two small groups loses.
-- **Groups that barely differ.** Three lines three scales apart are undercounted in {glue:text}`close` of the data sets.
+  In a large sample, one line with flat (uniform) errors is cut into parallel layers. Give $K$ if you know it.
+- **Compact outliers are a group.** Like [the cloud](default-cloud), a tight spot of bad rows is counted as a group, and rows that hold a code for "missing", such as −999, can take a group too. Remove known codes first.
+- **Strongly skewed errors.** Both error densities are symmetric. So the fit may split a large skewed group in two and merge two small groups, because the split gains more likelihood than the merger loses.
+- **Groups that barely differ.** When three lines are only three scales apart, `"auto"` finds too few groups in {glue:text}`close` of the data sets.
 - **Too few groups given.** The rows of a true group must go somewhere, and are often flagged. Plot the outliers before you discard them.
-- **Outliers on one side.** The model's two bands are equally heavy, so a single band loses $\log 2$ a row by being called outliers. If merging two close lines costs less, the band takes a group.
+- **Outliers on one side.** The model's two bands are equally heavy, so calling a single band outliers costs $\log 2$ of log likelihood for each of its rows. If merging two close lines costs less, the fit merges them and gives the band a group.
 - **Too many outliers.** A fit is refused unless its groups hold over half the rows, so some of the outliers must then be put in a group.
 
 ## What this chapter showed
 
 - The designs here shaped the default, so they show what it was built to do, and not how it fares on data in general.
-- On the paper's designs its greatest loss is {glue:text}`loss`, except where a fifth or more of the rows form a compact cloud of high leverage. It takes such a cloud for a group, so choose the number of groups, or ask for one more.
-- A law of the covariates in each group is what finds the three species of penguin.
+- On the paper's designs its greatest loss is {glue:text}`loss`, except where a fifth or more of the rows form a compact cloud of high leverage. It takes such a cloud for a group, so let the fit choose the number of groups, or ask for one more. With the largest cloud and two groups, the trimmed likelihood scores higher.
+- On three parallel lines in a uniform background, the default does worse than Algorithm 2, and it seldom finds the right number of groups.
+- Asked for three groups, the default finds the three species of penguin, because it gives each group its own distribution of the covariates.
 - Intervals must allow for the uncertain grouping. Those that take the groups as known are too short where groups overlap.
 - Curves, skewed or flat errors, close lines, and outliers that are compact or on one side can all give wrong groups. Plot the fit.
 
@@ -649,6 +645,6 @@ r"""
 
 :::{admonition} Solution
 :class: dropdown
-At a rate $r$, ten data sets all succeed with probability $(1 - r)^{10}$. That is at least 5% up to $r = 1 - 0.05^{1/10}$, about a quarter. So the suite speaks for the designs together, and hardly for any one.
+At a rate $r$, ten data sets all succeed with probability $(1 - r)^{10}$. That is at least 5% up to $r = 1 - 0.05^{1/10}$, about a quarter. So the suite tells us about the designs taken together, but little about any one of them.
 :::
 """

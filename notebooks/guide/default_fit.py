@@ -136,8 +136,7 @@ The method has constants, which were set by experiment and have no theorem behin
 
 There are $n$ rows $(x_i, y_i)$. The vector $x_i$ has $d$ entries: a 1 for the intercept, and the covariates. We look for $K$ groups.
 
-Each column is first centred at its median and divided by its median absolute deviation, so that no constant below depends on the units. Deviations of zero are left
-out, and of two middle deviations we take the larger. A fit without an intercept is not centred, and on large data both medians come from at most 2,000 evenly spaced rows. The results are turned back into your units at the end.
+Each column is first centred at its median and divided by its median absolute deviation, so that no constant below depends on the units. In taking the median of the deviations, we leave out those that are zero, and if two are in the middle we take the larger. A fit without an intercept is not centred, and on large data both medians come from at most 2,000 evenly spaced rows. The results are turned back into your units at the end.
 """
 
 # %%
@@ -212,7 +211,7 @@ $$
 G = \sum_k \left( n_k \log \pi_k - n_k \log \sigma_k - \frac{S_k}{2\sigma_k^2} \right).
 $$
 
-The groups have come apart. The coefficients $\beta_k$ appear only in $S_k$, so they are found by weighted least squares. Setting the other derivatives to zero, with $N = \sum_k n_k$, gives
+Each group now has a term of its own. The coefficients $\beta_k$ appear only in $S_k$, so they are found by weighted least squares. Setting the other derivatives to zero, with $N = \sum_k n_k$, gives
 
 $$
 \begin{gathered}
@@ -289,7 +288,7 @@ $$
 c(y \mid x) = \frac{1}{\pi}\, \frac{\omega}{\omega^2 + (y - t(x))^2}.
 $$ (default-cauchy)
 
-The bare $\pi$ here is the number. The tails of this density are so heavy that a wild row is always likelier as an outlier than as a member of a normal group.
+The $\pi$ without a subscript is the usual constant, and not a share. The tails of this density are so heavy that a wild row is always likelier as an outlier than as a member of a normal group.
 
 Two things are read off the data once, before any model is tried.
 
@@ -326,7 +325,7 @@ $$
 \end{gathered}
 $$ (default-outlier-step)
 
-The halves are a prior. They add half an imagined row of each kind, so that $\varepsilon$ never reaches zero, from which EM could not return. The rule for $\omega$ says that outliers are at least three
+The terms $\frac12$ act as a prior. They add half an imagined outlier and half an imagined ordinary row, so that $\varepsilon$ never reaches zero, from which EM could not return. The rule for $\omega$ says that outliers are at least three
 of the groups' scales wide. Rows that lie closer together than that are better described as a group.
 
 ## The covariates in each group
@@ -393,7 +392,7 @@ $$ (default-covariates)
 
 Here $\phi_q$ is the normal density in $q$ dimensions. The divisor is the same in every term of {eq}`default-model`, so it changes no membership. It only makes $g_k = 1$ for a model that ignores the covariates. For now the outliers have $g_0 = 1$.
 
-In the M step, $\mu_k$ is the mean of the $z_i$, weighted by the memberships. Let $W_k = \sum_i w_{ik} (z_i - \mu_k)(z_i - \mu_k)^\top$. Maximum likelihood would take $W_k / n_k$ for the covariance, which is singular for a small group. So we draw it towards a pooled covariance, by $q + 3$ imagined rows:
+In the M step, $\mu_k$ is the mean of the $z_i$, weighted by the memberships. Let $W_k = \sum_i w_{ik} (z_i - \mu_k)(z_i - \mu_k)^\top$. Maximum likelihood would take $W_k / n_k$ for the covariance, which is singular for a small group. So we shrink it towards a pooled covariance, as if the group had $q + 3$ more rows with that covariance:
 
 $$
 \bar\Sigma = \frac{I + \sum_k W_k}{N + 1}, \qquad \Sigma_k = \frac{W_k + (q + 3)\, \bar\Sigma}{n_k + q + 3}.
@@ -425,8 +424,8 @@ $$ (default-rounding)
 
 With this limit, the density times $\Delta$, which is about the probability of a recorded value, also stays below 1. For a response with many digits, $h$ is too small to matter.
 
-People also round some values more than others. A *heap* is a value of the response that has at least {glue:text}`reference_HEAPED` times as many rows as is usual, by the median over the distinct values. We allow for the {glue:text}`reference_MOST_HEAPS` largest heaps. The rows of a heap use a wider interval in {eq}`default-rounding`.
-It reaches to each side until it holds as many other rows as the heap has, or half of all the other rows if that is fewer, and its width is at least $\Delta$. It is at most the spread $\omega_0$ that the rows outside all heaps would have by themselves. A group's least variance is then the mean of $h$ over its rows, weighted by their memberships. This limit is applied to each group, even if the scales are otherwise equal.
+People also round some values more than others. A *heap* is a value of the response that has at least {glue:text}`reference_HEAPED` times as many rows as is usual. The usual number of rows is the median over the distinct values. We allow for the {glue:text}`reference_MOST_HEAPS` largest heaps. The rows of a heap use a wider interval in {eq}`default-rounding`.
+We widen the interval on both sides of the heap until it holds as many other rows as the heap has, or half of all the other rows if that is fewer. Its width is at least $\Delta$, and at most the spread $\omega_0$ that the rows outside all heaps would have by themselves. A group's least variance is then the mean of $h$ over its rows, weighted by their memberships. This limit is applied to each group, even if the scales are otherwise equal.
 
 ## The core in numpy
 
@@ -557,7 +556,7 @@ book.figure(
 
 # %% [markdown]
 r"""
-The lines are back, and just the six outliers are flagged. We chose no cutoff. It falls where the outliers' term overtakes those of the groups.
+The lines are back, and just the six outliers are flagged. We chose no cutoff. A row is flagged just where the outliers' term exceeds the sum of the groups' terms.
 
 The folded cell checks our code against the package, on these rows and on the penguins with two covariates. Given the same $z$ and $h$, the two have the same parameters and the same density at every row, after each of several steps.
 """
@@ -669,7 +668,7 @@ $$
 
 Bands too are at least three scales wide, so the outer two of three parallel lines cannot pass for them. When bands are added to a fitted model, they start with $\rho = 0.8$, and with the mean and variance of its outliers' $|e_i|$.
 
-The two bands are equally heavy, because we assume that gross errors fall on either side. A cluster on one side wastes half of their density, and so loses $\log 2$ for each of its rows. It is likelier to be taken for a group. That assumption [has a price](default-limits).
+The two bands are equally heavy, because we assume that gross errors fall on either side. Outliers that lie on only one side leave one band empty, which costs $\log 2$ of log likelihood for each of them. So they are likelier to be taken for a group. That assumption [has a price](default-limits).
 
 ### Outliers with their own covariates
 
@@ -724,7 +723,7 @@ You may name the shared covariates in `shared=`. Otherwise three choices are tri
 These parts depend on what you pass to the estimator. [A tutorial](counts_and_subjects) shows them in use, so here we only state them.
 
 **Poisson and binomial responses.** Let $\eta = x^\top\beta_k$, plus any offset. With `family="poisson"`, $f_k$ is the Poisson law with the mean $e^\eta$. With `family="binomial"`, it is the binomial law for the row's trials, with the probability $1 / (1 + e^{-\eta})$.
-The M step is one step of Fisher scoring. The coefficients $\beta_k$ move by a least-squares fit on $x$. What is fitted is the response less its mean, divided by its variance, and the weights are $w_{ik}$ times that variance. The step is shortened if it would change some group's $\eta$ by more than {glue:text}`scoring_LONGEST_STEP` in weighted root mean square.
+The M step is one step of Fisher scoring. The coefficients $\beta_k$ move by a least-squares fit on $x$. The response of that fit is the residual divided by the variance of $y$, and its weights are $w_{ik}$ times that variance. The step is shortened if it would change some group's $\eta$ by more than {glue:text}`scoring_LONGEST_STEP` in weighted root mean square.
 The first step fits $\log(y + \frac12)$, or the empirical logits. The response is not standardised, there are no scales and no outliers, and the mixing is constant unless you ask otherwise.
 
 **Concomitant covariates.** These are columns $\tilde x$ that bear on the group alone. With `concomitant=`, the shares become $\pi_k(\tilde x) = \exp(\tilde x^\top\alpha_k) / \sum_l \exp(\tilde x^\top\alpha_l)$, where $\tilde x$ includes a 1 and $\alpha_1 = 0$ {cite:p}`leisch2004`, and every $g_k$ is 1.
@@ -801,7 +800,7 @@ $$
 C_y = -2\ell_y + P \log m \cdot \frac{n}{\max(n - P - 1,\ 1)}.
 $$ (default-conditional-bic)
 
-The last factor is a correction for small samples, which the estimator's `bic_` does not have. A random intercept counts twice in this $P$. Otherwise it would be free, since the model that has it saves the parameter $\varepsilon$.
+The last factor is a correction for small samples, which the estimator's `bic_` does not have. A random intercept counts twice in this $P$. Otherwise it would cost nothing, since a model with a random intercept has no outliers, and so saves the parameter $\varepsilon$.
 
 The conditional BIC gives no credit for groups that lie apart in $x$, as the penguins do. We could subtract $2\ell_x$ from it, which would give the BIC of the whole model. But that gives too much credit. A flat or lumpy covariate is fitted better by two normal laws than by one, whatever $y$ does,
 and the gain grows in proportion to $n$. With enough rows it would pay to cut the data along $x$ and ignore the lines. So we cap the credit. The *joint BIC* is
@@ -825,7 +824,7 @@ $$
 
 Let $D$ be the {glue:text}`criterion_WIDE_PART` quantile of these gaps, under the weights $\nu_i$.
 
-A light group hides more easily beside a heavy one. So let $o = \sum_i \nu_i\, p_{ij} / (p_{ij} + p_{ik})$ be the part of the pair that is group $j$. The two groups are *joined* if
+A small group is harder to see beside a large one, so unequal groups need a wider gap. Let $o = \sum_i \nu_i\, p_{ij} / (p_{ij} + p_{ik})$ be the part of the pair that is group $j$. The two groups are *joined* if
 
 $$
 D < D_0 + \frac12 \left|\log \frac{o}{1 - o}\right|,
@@ -882,8 +881,8 @@ So we make partitions in five ways, each for one shape of data.
 
 - **Layers** suit parallel lines. We sort the residuals from one line, and cut them into $K$ layers. There are six such partitions. Two use the least-squares line, and two the trend; in each pair, one has layers of equal size and the other is cut by k-means.
   The last two are equal layers about the trend, after the farthest 12% or 35% of the rows have been marked as outliers.
-- **Elemental** starts suit crossing lines. We draw {glue:text}`starts_N_SURFACES` lines, each through $d$ random rows; for $d > 4$ the number is multiplied by $4/d$. From these we choose $K$, one at a time and then each once again, to make a sum small: that of the rows' squared distances to their nearest line, each cut off at a limit.
-  A row joins its nearest line, or is an outlier if its squared distance is over twice the limit. There are three limits, and so three partitions. They are {glue:text}`starts_CAPS` times a small squared distance. To find that, we ask how far each line must reach to hold $n/2K + d$ rows, take the 5% quantile of the squares over the lines, and add $h$.
+- **Elemental** starts suit crossing lines. We draw {glue:text}`starts_N_SURFACES` lines, each through $d$ random rows; for $d > 4$ the number is multiplied by $4/d$. We score a set of lines by the sum of the rows' squared distances to their nearest line, with each term cut off at a limit. We choose $K$ lines one at a time to make this sum small, and then reconsider each choice once.
+  A row joins its nearest line, or is an outlier if its squared distance is over twice the limit. There are three limits, and so three partitions. They are {glue:text}`starts_CAPS` times a small squared distance. To find it, we take for each line the squared distance within which $n/2K + d$ rows lie. We then take the 5% quantile of these values, and add $h$.
 - **Crossing** starts suit many covariates, where $d$ random rows are seldom all of one group. If two groups' coefficients differ by $v$, the least-squares residual $r$ is near $\pm x^\top v / 2$, so the sign of $r\, x^\top v$ tells the groups apart.
   We take the two directions $v$ that make $\sum_i |r_i| (x_i^\top v)^2 / \sum_i (x_i^\top v)^2$ largest, and cut $r\, x^\top v$ into equal layers for each.
 - **Scaled layers** suit growing noise. We fit one group with growing noise, divide its residuals by the noise factor, and cut them into layers in both ways.
@@ -904,7 +903,7 @@ A *kind* of start is a set of these partitions, with a variant that suits them. 
 | Precisions, if there are weights | The two least-squares layers, and the elemental | Weights as precisions |
 | Subjects, if there are any | {glue:text}`search_N_STARTS` random partitions of the subjects, the two least-squares layers, and the elemental | A random intercept |
 
-For $K = 1$ there is one kind besides the precisions. It has bands, and starts from all the rows, from the two trimmed layers and from the elemental partitions. A larger `n_starts` draws more of all the random starts.
+For $K = 1$ there is just one kind of start, apart from the kind for precisions. It has bands, and starts from all the rows, from the two trimmed layers and from the elemental partitions. A larger `n_starts` draws more of all the random starts.
 
 Every start gets up to {glue:text}`search_START_STEPS` steps of EM {cite:p}`biernacki2003`, and we keep the best of each kind. The next table shows why one kind is not enough.
 """
@@ -996,16 +995,16 @@ r"""
 
 The search runs EM many times, and a thousand rows show the shape of the data nearly as well as a million. So the rows are used in stages.
 
-1. **Read off** the trend, the spread, the rounding and the transform, from a random sample. It is {glue:text}`fitting_CLOSER_LOOK` times as large as the usual sample of the next stage.
-2. **Search**, and choose $K$, on a sample of {glue:text}`fitting_SEARCH_ROWS` rows. The sample is larger if that is needed for {glue:text}`fitting_ROWS_PER_COEFFICIENT` rows to each of the $K(d + 1)$ coefficients and scales, where $K$ is taken as 3 if it is to be chosen. If that is all the rows, go to stage 6.
-3. **Look among the flagged rows.** A rare group, or a rare level of a factor, hardly shows in a sample, and so its rows are flagged. If more than $d$ of all the rows are, we run the starts again on a new sample. It has flagged rows up to a quarter of the search's size, and other rows up to a half of it.
+1. **Read off** the trend, the spread, the rounding and the transform, from a random sample. That sample is {glue:text}`fitting_CLOSER_LOOK` times as large as the usual sample of the next stage.
+2. **Search**, and choose $K$, on a sample of {glue:text}`fitting_SEARCH_ROWS` rows. If necessary, the sample is enlarged until it has {glue:text}`fitting_ROWS_PER_COEFFICIENT` rows for each of the $K(d + 1)$ coefficients and scales. Here $K$ is taken as 3 if it is to be chosen. If that is all the rows, go to stage 6.
+3. **Look among the flagged rows.** A rare group, or a rare level of a factor, hardly shows in a sample, and so its rows are flagged. If more than $d$ rows of the whole data set are flagged, we run the starts again on a new sample of flagged and unflagged rows. The flagged ones number at most a quarter of the sample size of stage 2, and the unflagged ones at most a half of that size.
    The best start and the present model then get up to {glue:text}`fitting_FEW_STEPS` steps of EM on a larger sample of both sorts of row, with counts that make it stand for all the data. The start is tried with the present kind of outliers, and with scattered ones.
-   It wins if it ranks first, and gives more than $d$ of the flagged rows a probability below {glue:text}`fitting_SURE` of being outliers. This stage is left out with subjects, and for a model without outliers.
+   It replaces the present model if it ranks first, and also gives more than $d$ of the flagged rows a probability below {glue:text}`fitting_SURE` of being outliers. This stage is left out with subjects, and for a model without outliers.
 4. **Repeat the stepwise search** on a sample that is {glue:text}`fitting_CLOSER_LOOK` times as large. If stage 3 changed the model, we do this only if that sample is all the rows, since a rare group would be lost again.
 5. **Check the shared coefficients**, if there are any, by a stepwise search of that part alone on all the rows. A difference that a sample cannot show may be plain in the whole.
 6. **Finish** by EM on all the rows, for up to {glue:text}`fitting_MOST_STEPS` steps. It stops when a step changes the log likelihood by less than $\min(10^{-4} + 10^{-5} n,\ 0.5)$.
 
-With subjects, a sample draws subjects, and at least one for every {glue:text}`rows_ROWS_PER_SUBJECT` rows that are wanted. If they have over twice the rows that are wanted, their rows are thinned at random.
+With subjects, we sample subjects and not rows. We draw at least one subject for every {glue:text}`rows_ROWS_PER_SUBJECT` rows that are wanted. If those subjects have over twice as many rows as are wanted, we keep a random part of their rows.
 
 Since $K$ is chosen in stage 2, "auto" can miss a group that is too rare to show in the sample. Its rows are then flagged, and you can ask for one group more.
 
@@ -1085,7 +1084,9 @@ assert verdicts["two lines"]["stable"] and not verdicts["one line"]["stable"]
 
 # %% [markdown]
 r"""
-A stable fit can still be wrong, because all three figures trust the model. Each assumption that we made is a way to fail.
+On one line, only the evidence warns us, since the stability and the separation are both high.
+
+A stable fit can still be wrong, because all three figures assume that the model is right. The fit can fail when any of our assumptions is false.
 
 | We assumed | So beware of |
 |---|---|

@@ -155,13 +155,13 @@ book.glue(most_steps=MOST_STEPS, growth=growth, more_areas=more_areas)
 
 # %% [markdown]
 r"""
-Over the first three rows, each new area multiplies the work on the map by about {glue:text}`growth:.1f`. The work on a tree
+Over the first three rows of the table, each new area multiplies the work on the map by about {glue:text}`growth:.1f`. The work on a tree
 stays small. A tree has only one path between any two vertices, so removing an edge splits it, and it admits few partitions.
 A map has many cycles, so there are many ways to draw a border through it. At this rate of growth, a thousand times as many steps would
 let us handle only about {glue:text}`more_areas:.0f` more areas.
 
 So we split the task in two. One search finds a good partition, whose SSE is an *upper bound* on the
-optimum. Another search proves a *lower bound*, a value that the SSE of no partition into regions can fall below. The **gap** is
+optimum. Another search proves a *lower bound*, which means that every partition into regions has at least that SSE. The **gap** is
 the difference between the two bounds, as a fraction of the upper bound. A gap of zero, up to rounding, is a
 *certificate* that the partition is optimal.
 
@@ -244,7 +244,7 @@ it is a lower bound on the optimum.
 We can raise the bound by adding linear inequalities that every partition obeys, since these shrink the larger set without losing any partition. They are called *cutting planes*, or
 *cuts* for short.
 
-The cuts that we have met hold for all partitions, connected or not. So they can never lift the bound
+The cuts of the usual semidefinite bound hold for all partitions, connected or not. So they can never lift the bound
 above {glue:text}`free:.1f`, the optimum without the graph. We need a cut that only regions obey.
 
 Take two areas $i$ and $j$ that do not touch. A **separator** is a set $S$ of other areas such that
@@ -414,8 +414,7 @@ its bound can lie below the optimum. But in any partition two areas are either t
 Neither branch allows the half-way value, so both bounds can rise. Every partition lies in one of the
 branches, so the *lesser* of their bounds holds for all. A branch whose bound reaches the incumbent's
 SSE holds nothing better, and is closed. The search always takes the open branch with the least bound.
-It adds cuts until that bound has almost stopped rising, and then branches again, on a pair whose co-membership is far from both 0 and 1 and
-matters much to the SSE. When no branch is open, the incumbent is optimal.
+It adds cuts until that bound has almost stopped rising, and then branches again. It chooses a pair whose co-membership is far from both 0 and 1, and has a large effect on the SSE. When no branch is open, the incumbent is optimal.
 
 This is **branch and cut**. {cite:t}`piccialli2022` use it for k-means without a graph, and it is also one of
 [the searches that `ExactKMeans` runs](true_coverage) when there is no scaffold.

@@ -82,14 +82,14 @@ run('fit penguins.csv "body_mass_g ~ bill_depth_mm" -k auto --out rows.csv')
 
 # %% [markdown]
 r"""
-Read the last lines first. Any data can be cut into groups. "Stable" says that these came back when half the rows were thrown away, that they
-overlap little, and that the Bayesian information criterion (BIC) prefers them to fewer.
+Read the last lines first. Any data can be cut into groups. "Stable" says three things. The same groups were found again when half the rows were thrown away. They overlap little. And the Bayesian information criterion (BIC), which weighs a model's fit against its number of parameters, prefers them to fewer groups.
 
 Then read from the top. Rows that lack a needed cell are left out, and named by their number in the file. The line that begins "Model" says what else was
-chosen: whether the groups have the same scale, whether a row's group (the mixing) or its noise depends on the covariates, and the shapes of the errors and
-the outliers. The table under it compares the numbers of groups. A lower BIC is better, and a model is refused if two of its groups run into each other. Each group has its share of the rows (the weight), its residual standard deviation (the scale), and its coefficients with 95% intervals.
+chosen. "Scales" says whether the groups have the same residual standard deviation. "Mixing" says whether the chance of being in a group depends on the covariates, and "noise" whether the size of the errors does. "Errors" and "outliers" name the shapes of their distributions.
 
-`rows.csv` has your rows in their order, with three more columns: the group, the probability of that group, and whether the row is an outlier. Start
+The first table compares the numbers of groups. A lower BIC is better. (The table's BIC has a correction for small samples, so it is slightly above the one printed before it.) A model is refused if two of its groups overlap so much that their density has no dip, or "valley", between them. Each group has its share of the rows (the weight), its residual standard deviation (the scale), and its coefficients with 95% intervals.
+
+`rows.csv` has your rows in their order, with more columns. They include the group, the probability of that group, and whether the row is an outlier. Start
 Python in the same folder, and compare the groups with the species.
 """
 
@@ -141,7 +141,7 @@ assert (rows["group"].dropna() == fit.labels_).all()
 
 # %% [markdown]
 r"""
-One line through all the birds would fall. Within each group, a deeper bill goes with a heavier bird.
+A single line through all the birds would slope downwards. Within each group, a deeper bill goes with a heavier bird.
 
 For a new bird, each group makes its own prediction. `membership` says which to believe. It gives the groups' probabilities from the bill alone or, once the
 bird has been weighed, from both. In each result a row is a bird, and a column a group.
@@ -269,7 +269,7 @@ run('fit invoices.csv "cost (€) ~ weight (kg) + route" -k 2')
 
 # %% [markdown]
 r"""
-Both tariffs are there, and a few invoices are set aside as outliers; we shall see which. Air is the first level, so its surcharge is in the intercept, and shows again as a saving by road, which the two groups share.
+Both tariffs are there, and a few invoices are set aside as outliers; we shall see which. Air is the first level, so the intercepts include its surcharge. The coefficient of `Route[road]` takes that surcharge off again, and the two groups share it.
 
 In Python, pandas must be told the format. Look at the types afterwards: a column of numbers that was read as text means a wrong `decimal`, or a stray cell.
 """
@@ -320,7 +320,7 @@ assert truth[83] and abs(cost[83] - due) > 3 * 12
 
 # %% [markdown]
 r"""
-A light shipment costs about the same on both tariffs, so its own row cannot place it. The customer's other invoices can.
+A light shipment costs about the same on both tariffs, so its own row cannot tell us its tariff. The customer's other invoices can.
 
 Rows 10, 45 and 99, counting from 0, are the slips. Row 83, which the first fit also flags, is an honest invoice, whose noise happened to be {glue:text}`own_data_unlucky:.1f` standard deviations. An outlier is a row
 to look at, and not proof of a mistake.
@@ -407,9 +407,8 @@ book.glue(own_data_three=sizeable[3])
 
 # %% [markdown]
 r"""
-Read the verdict first. If the chains do not agree, raise `n_sweeps` before believing the rest. The second line gives the probability of each number of clusters
-that hold at least 5% of the birds: three has {glue:text}`own_data_three:.2f`. `draws.k_posterior` counts every cluster and favours more, because a stray bird or two often
-make one of their own. `draws.labels` is one partition to report, and `draws.membership` each bird's probability of each of its clusters. We have called a bird in doubt if none reaches 0.9.
+Read the verdict first. If the chains do not agree, raise `n_sweeps` before believing the rest. The second line counts only the clusters that hold at least 5% of the birds, and gives the probability of each count. Three clusters have the probability {glue:text}`own_data_three:.2f`. `draws.k_posterior` counts every cluster, however small. It favours larger counts, because a stray bird or two often
+make one of their own. `draws.labels` is one partition to report, and `draws.membership` gives each bird's probability of belonging to each cluster of that partition. We have called a bird in doubt if none reaches 0.9.
 
 A cluster that is far from Gaussian comes out in pieces, so read [what the default prior assumes](../api.md#the-default-prior) before trusting the count on your own data.
 

@@ -19,7 +19,7 @@ This chapter goes beyond the papers.
 How many neighbours does a scaffold really need? Raykov and Little prove that [of the order of $\log n$ neighbours suffice](../scaffolds/coverage_theory) to keep a k-means optimum of $n$ points, with a probability that tends to one.
 But their theorem gives a rate of growth, and not a number that one could use. So we measure the number, on samples of up to thousands of points.
 
-To see whether a scaffold keeps the optimum, we must know the optimum. A good local optimum will not do, since a scaffold may keep that partition and still lose the best. The paper's recurrence finds the unrestricted optimum only for very small samples, and the summary
+To see whether a scaffold keeps the optimum, we must know the optimum. A good local optimum will not do, since a scaffold may keep that partition and still lose the best. The paper's recurrence finds the unrestricted optimum only for very small samples, and the summary of that paper from which we worked
 reports it for 15 points. So the first half of this chapter explains the other exact searches in the package, and the second half uses them.
 
 **This chapter assumes** that you know [the k-means problem](../scaffolds/introduction), [the nearest-neighbour graph and the other scaffolds](../scaffolds/graphs), and the statement of
@@ -73,7 +73,7 @@ $$
 $$ (guide-coverage-prices)
 
 The right side of {eq}`guide-coverage-prices` does not depend on the partition, so it is a lower bound, whatever prices we choose. We want the prices that make it as large as possible. Finding them is a linear programme in the prices and $\mu$, with one constraint for each possible cluster: its profit may not exceed $\mu$.
-For [the eight points](../scaffolds/introduction) there are only 255 possible clusters, so we can write all the constraints down.
+For our earlier example of [eight points](../scaffolds/introduction) there are only 255 possible clusters, so we can write all the constraints down.
 """
 
 # %%
@@ -191,7 +191,7 @@ The package adds two savings. It keeps the centres in the order of their first c
 The work of the spatial search grows exponentially with $Kd$, the number of coordinates of all the centres, but only slowly with $n$. So it suits many points in a few clusters in the plane. Column generation searches for one centre at a time, so it suits fewer points in many clusters.
 `ExactKMeans` has two more exact searches, for data that suit neither.
 
-- **Repetitive branch and bound** gives the points their labels one at a time. It abandons a partial labelling when its cost, plus the least cost of the remaining points on their own, reaches the incumbent's. It is quick for few points in any dimension.
+- **Repetitive branch and bound** gives the points their labels one at a time. It bounds a partial labelling by adding its cost to the least cost of clustering the remaining points on their own. If that bound reaches the incumbent's cost, it abandons the labelling. It is quick for few points in any dimension.
 - **Branch and cut** uses [the semidefinite bound](../scaffolds/uci), whose cost hardly depends on the dimension. When that bound falls short, the search splits the problem according to whether two points share a cluster. [The chapter on maps](maps) explains it.
 
 It is hard to predict which search will finish first, so in general `ExactKMeans` does not pick one. It runs them in turns, and gives the longest turns to those that suit the numbers of points, columns and clusters. They all share one incumbent and one lower bound, and they stop when the two meet.
@@ -292,13 +292,13 @@ book.glue(
 # %% [markdown]
 r"""
 The left panel shows the covering rank, against $n$ on a logarithmic scale. Growth in proportion to $\log n$ would be a straight line there. When $\log n$ rises by one, the covering rank rises on average by {glue:text}`truncated:.2f` ± {glue:text}`truncated_error:.2f` with truncation, and by {glue:text}`untruncated:.2f` ± {glue:text}`untruncated_error:.2f`
-without. These are least-squares slopes with 95% intervals. They describe only this range of sizes, and they cannot tell $\log n$ from another slow rate of growth. The practical finding is that no sample needed more than {glue:text}`most` neighbours. At $n$ = {glue:text}`largest:,d`, the first graph that covers has on average only {glue:text}`edges:.2%` of the complete graph's edges.
+without. These are least-squares slopes with 95% intervals. They describe only this range of sizes, and they cannot tell $\log n$ from another slow rate of growth. The practical finding is that no sample needed more than {glue:text}`most` neighbours. At $n$ = {glue:text}`largest:,d`, the smallest $q$-NN graph that admits the optimum has on average only {glue:text}`edges:.2%` of the complete graph's edges.
 
 The right panel shows what the proof asks for, and its vertical scale is logarithmic too. At the largest size the median is
 {glue:text}`truncated_bound:.0f` neighbours with truncation, and {glue:text}`untruncated_bound:.0f` without. Why so many? The proof uses one radius everywhere. The most isolated point decides how large that radius must be, and the densest place then decides how many points it holds. The $q$-NN graph itself has no common radius. Its edges are
 long only where the points are sparse, and so it connects the clusters with far fewer neighbours.
 
-The theorem says nothing about scaffolds in which the mean number of edges at a point stays bounded as $n$ grows. The minimum spanning tree (MST) and the Delaunay graph are two such scaffolds. The table gives the fraction of the samples in which each admits the optimum.
+The theorem says nothing about scaffolds in which the mean number of edges at a point stays bounded as $n$ grows. The minimum spanning tree (MST) and the Delaunay graph are two such scaffolds. The table gives the fraction of the samples in which each *covers*, that is, admits the optimum.
 """
 
 # %% tags=["hide-input"]
