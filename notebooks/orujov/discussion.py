@@ -82,8 +82,6 @@ We judge the other claims by {eq}`orujov-discussion-allowance` too, with the sig
 
 # %% [markdown]
 r"""
-## All the claims
-
 In the table, "Algorithm 2" is the adaptive ensemble, and "Algorithm 2 with selection" is its variant in which only the best
 replicate votes. The fraction of the units that are outliers is $\varepsilon$. The claims about Algorithm 2 leave out the
 leverage design, and the comparison with the best method also leaves out data without outliers.

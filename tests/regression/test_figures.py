@@ -105,7 +105,7 @@ def test_the_steps_of_em_are_counted(crossing):
     assert fit.converged_
     assert 1 < fit.n_iter_ < 100
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("eesp.regression.em._LONG_RUN", 3)
+        patch.setattr("eesp.regression.em.LONG_RUN", 3)
         patch.setattr("eesp.regression.em._MIDDLE_RUN", 1)
         fit.fit(x[:, None], y)
     assert (fit.n_iter_, fit.converged_) == (3, False)
