@@ -1,6 +1,7 @@
 """Each figure that a fit reports, worked out by hand."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from regression.optimiser import maximise, mix
 from scipy import stats
@@ -177,3 +178,38 @@ def test_neither_row_order_nor_units_matter_in_any_family(rng, method, family):
     assert np.allclose(1e6 * moved.coef_, plain.coef_, atol=2e-3)
     slopes = [fit.membership_coefficients()["estimate"][1] for fit in (plain, moved)]
     assert 1e-4 * slopes[1] == pytest.approx(slopes[0], abs=2e-3)
+
+
+def test_concomitants_are_matched_by_name(crossing, rng):
+    x, y = crossing
+    X = x[:, None]
+    frame = pd.DataFrame(rng.normal(size=(len(y), 2)), columns=["a", "b"])
+    fit = ClusterwiseRegression(method="em").fit(X, y, concomitant=frame)
+    reordered = fit.membership(X, concomitant=frame[["b", "a"]])
+    assert np.allclose(reordered, fit.membership(X, concomitant=frame))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_rows_label_has_the_largest_share_of_the_votes(crossing, seed):
+    x, y = crossing
+    X = x[:, None]
+    fit = ClusterwiseRegression(method="vote", n_replicates=51, random_state=seed).fit(X, y)
+    assert np.array_equal(fit.shares_.argmax(axis=1), fit.labels_)
+
+
+def test_the_joint_bic_of_candidates_follows_the_units_of_the_response(crossing):
+    x, y = crossing
+    X = x[:, None]
+    plain, scaled = (ClusterwiseRegression().fit(X, unit * y).candidates_ for unit in (1, 100))
+    shift = scaled["joint_bic"].iloc[0] - plain["joint_bic"].iloc[0]
+    assert shift == pytest.approx(2 * len(y) * np.log(100))
+
+
+def test_the_criterion_has_both_the_weights_and_the_counts(crossing, rng):
+    x, y = crossing
+    X = x[:, None]
+    weights = rng.uniform(1, 3, len(y))
+    counts = rng.integers(1, 4, len(y))
+    fit = ClusterwiseRegression(1, method="em").fit(X, y, weights, counts=counts)
+    _, (squares,), *_ = np.polyfit(X[:, 0], y, 1, w=np.sqrt(weights * counts), full=True)
+    assert fit.criterion_ == pytest.approx(squares)
