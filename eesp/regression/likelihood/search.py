@@ -90,6 +90,7 @@ class Search:
         return Variant(**parts)
 
     def _noted(self, model: Model) -> Candidate:
+        """The model as a candidate, which goes in ``tried`` if it is the best of its variant."""
         self._clock.report(f"trying models of {self.n_groups} group(s)")
         candidate = Candidate(model, self.rows)
         earlier = self.tried.get(model.variant, candidate)
@@ -97,20 +98,17 @@ class Search:
         return candidate
 
     def _best_start(self, labels: Ints, variant: Variant) -> Candidate:
+        """The best model after a few steps of EM from each partition in ``labels``."""
         if variant.outliers == "none":
-            labels = np.where(
-                labels == em.OUTLIER,
-                self._rng.integers(self.n_groups, size=labels.shape[1]),
-                labels,
-            )
+            random_labels = self._rng.integers(self.n_groups, size=labels.shape[1])
+            labels = np.where(labels == em.OUTLIER, random_labels, labels)
         parameters = em.fit_partitions(self.rows, labels, self.n_groups, variant)
         run = em.run(self.rows, parameters, variant, _START_STEPS, _TOLERANCE)
         models = (
             from_run(run, index, variant, self.rows.reference) for index in range(len(labels))
         )
-        return self._noted(
-            min((Candidate(model, self.rows) for model in models), key=by_rank).model
-        )
+        best = min((Candidate(model, self.rows) for model in models), key=by_rank)
+        return self._noted(best.model)
 
     def _scaled_layers(self) -> Ints:
         """Layers of the residuals over their noise factor, in a fit of one group."""
@@ -128,6 +126,7 @@ class Search:
         K = self.n_groups
         response = starts.linear_response(rows, self.options["family"][0])
         layers = starts.layers(rows, response, K)
+        plain_layers = layers[:2]  # about the least-squares surface
         n_pools = max(n_starts // N_STARTS, 1)
         elemental = np.concatenate(
             [starts.elemental(rows, response, K, self._rng) for _ in range(n_pools)]
@@ -135,25 +134,27 @@ class Search:
         kinds = {}
         if "weights" in self.options["noise"]:
             kinds["precisions"] = (
-                np.concatenate([layers[:2], elemental]),
+                np.concatenate([plain_layers, elemental]),
                 self._allowed(noise="weights"),
             )
         if K == 1:
-            labels = np.concatenate([layers[-3:], elemental])
+            distinct_layers = layers[-3:]  # with one group, the untrimmed layers are all the same
+            labels = np.concatenate([distinct_layers, elemental])
             return kinds | {"layers": (labels, self._allowed(outliers="bands"))}
         clusters = starts.clusters(rows, response, K, n_starts, self._rng)
         crossing = starts.crossing(rows, response, K)
+        lenient_elemental = elemental[1:3]  # under the two higher caps, which flag fewer rows
         slopes = self.options["shared"][-1]
         kinds |= {
             "layers": (layers, self._allowed(shared=slopes, outliers="bands")),
             "elemental": (elemental, self._allowed(outliers="bands", outliers_by_x=True)),
             "crossing": (crossing, self._allowed()),
             "scaled layers": (
-                np.concatenate([self._scaled_layers(), elemental[1:3]]),
+                np.concatenate([self._scaled_layers(), lenient_elemental]),
                 self._allowed(own_scales=True, noise="growing", shared=rows.reference.indicators),
             ),
             "clusters": (
-                np.concatenate([clusters, layers[:2]]),
+                np.concatenate([clusters, plain_layers]),
                 self._allowed(shared=slopes, mixing="means"),
             ),
             "own slopes": (
@@ -163,7 +164,7 @@ class Search:
         }
         if rows.subjects is not None:
             labels = np.concatenate(
-                [starts.at_random(rows, K, n_starts, self._rng), layers[:2], elemental]
+                [starts.at_random(rows, K, n_starts, self._rng), plain_layers, elemental]
             )
             kinds["subjects"] = (labels, self._allowed(random_intercept=True))
         return kinds
@@ -196,6 +197,7 @@ class Search:
         return best
 
     def best(self, n_starts: int = N_STARTS) -> Candidate:
+        """The best end of a stepwise search from each of the best starts that differ."""
         leaders: list[Candidate] = []
         seen: list[Ints] = []
         for candidate in sorted(self.started(n_starts), key=by_rank):
